@@ -1,0 +1,1 @@
+"""Who converts, and why did it change?"""

@@ -1,0 +1,48 @@
+"""What sqlkpi asks of an engine."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from sqlglot import exp
+
+from sqlkpi.spec.column import Column
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    memory_limit: str | None = None
+    threads: int | None = None
+    wait: float = 30.0
+    """Seconds to wait for a locked database."""
+
+
+class Engine(Protocol):
+    """Driver errors never escape: each becomes a `sqlkpi.Error`. Ctrl-C stops the query."""
+
+    dialect: str
+
+    def fetch(self, query: exp.Expr) -> list[Row]:
+        """The rows, as plain Python values."""
+
+    def arrays(self, query: exp.Expr) -> list["NDArray[Any]"]:
+        """The columns of a result that holds only numbers and no NULL."""
+
+    def describe(self, query: exp.Query) -> list[Column]:
+        """The result's columns, without running the query."""
+
+    def keep(self, query: exp.Query) -> exp.Table | None:
+        """Hold the result in the engine for later queries, or None where that is not allowed."""
+
+    def release(self, kept: exp.Table) -> None: ...
+
+    def execute(self, statement: exp.Expr) -> None: ...
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,46 @@
+"""Every failure sqlkpi reports, with the exit status the command gives for it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Error(Exception):
+    """The run failed. The message names the cause and the fix."""
+
+    exit_status = 1
+
+
+class UsageError(Error):
+    """The call or the configuration is wrong."""
+
+    exit_status = 2
+
+
+class InputError(Error):
+    """The data cannot be read as it stands."""
+
+    exit_status = 2
+
+
+class LimitError(UsageError):
+    """The call goes past a limit stated in `sqlkpi.limits`."""
+
+
+class LockedError(Error):
+    """Another process held the database for longer than we were told to wait."""
+
+    exit_status = 75
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(wrong.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from: {listing(by_folded.values())}."
+
+
+def listing(values: Iterable[object], most: int = 20) -> str:
+    texts = [str(value) for value in values]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more

@@ -1,0 +1,10 @@
+"""Sizes past which a call is refused. All are far above real use."""
+
+TREE_LEVELS = 32
+DIMENSIONS = 1_000
+TREE_NODES = 2_000_000
+CLASSES = 100
+BINS = 1_000
+EXPRESSION_DEPTH = 40
+EXPRESSION_CHARACTERS = 100_000
+LINE_BYTES = 2_000_000

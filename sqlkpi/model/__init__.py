@@ -1,0 +1,1 @@
+"""Training and rules. The only scikit-learn import."""

@@ -1,0 +1,1 @@
+"""sqlglot trees. Nothing here touches a connection."""

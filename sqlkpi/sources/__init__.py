@@ -1,0 +1,1 @@
+"""Files, frames and tables, each as one typed relation."""

@@ -1,0 +1,53 @@
+"""What every source offers: its columns as one typed relation."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from sqlglot import exp
+
+from sqlkpi.engines.base import Engine
+from sqlkpi.spec.column import Column
+
+COPIES = "_sqlkpi_copies"
+"""In a tally, how many of the source's rows a row stands for."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    query: exp.Select
+    """Every row, in order, with the columns that were asked for. It needs nothing temporary
+    (unless the source is a frame), so it can be printed or made a view. NaN reads as NULL."""
+    columns: Mapping[str, Column]
+    tally: exp.Select | None = None
+    """A quicker stand-in for `query` that the source holds: the same columns and COPIES."""
+    problems: Mapping[str, str] = field(default_factory=dict)
+    """Columns left as text because they cannot be typed, with the message for whoever uses one."""
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """What the user should know, by column. Notes on the whole source are under the empty name."""
+
+
+class Source(Protocol):
+    """`version`, `names` and `relation` are called inside `reading`."""
+
+    @property
+    def engine(self) -> Engine: ...
+
+    @property
+    def label(self) -> str:
+        """What to call the source in a message. Never holds a password."""
+
+    @property
+    def identity(self) -> str:
+        """The same for every spelling of one source, in any process. Never holds a password."""
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Holds what queries need, such as an attached file, for one question. Re-entrant."""
+
+    def version(self) -> Hashable | None:
+        """Equal to an earlier version only if the rows are the same. None: no way to know."""
+
+    def names(self) -> Sequence[str]: ...
+
+    def relation(self, names: Sequence[str]) -> Relation: ...

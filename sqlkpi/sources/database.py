@@ -1,0 +1,87 @@
+"""A table, view or query in DuckDB: in a file, or behind the user's connection."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from sqlglot import exp
+
+from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.errors import UsageError, listing
+from sqlkpi.query import names as sql
+from sqlkpi.query.dialects import to_sql
+from sqlkpi.query.parse import parse_query
+from sqlkpi.sources.base import Relation
+from sqlkpi.sources.options import ReadOptions
+from sqlkpi.sources.stamps import stamp
+from sqlkpi.sources.typed import TypedColumns
+from sqlkpi.spec.column import require_name
+
+OWN_MARK = "[sqlkpi]"
+"""Ends the COMMENT of each table and view that sqlkpi derives, to tell them from the user's."""
+
+_TABLES = """
+    SELECT table_schema, table_name, table_type = 'BASE TABLE', table_comment
+    FROM information_schema.tables
+    WHERE table_catalog IN (current_database(), 'temp')
+    ORDER BY ALL
+"""
+
+
+class DatabaseSource:
+    def __init__(self, engine: DuckDBEngine, path: Path | None, options: ReadOptions) -> None:
+        if options.table is not None and options.query is not None:
+            raise UsageError("Give --table or --query, not both.")
+        self.engine = engine
+        self.path = path
+        self.options = options
+        self.table = options.table
+        self._query = None if options.query is None else parse_query(options.query, "duckdb")
+        self._holds_its_rows = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.table or 'a query'} in {self.path.name if self.path else 'DuckDB'}"
+
+    @property
+    def identity(self) -> str:
+        # Without the path, so that a database that is moved or copied still knows its tables.
+        return f"query {to_sql(self._query)}" if self._query else f"table {self.table}"
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.engine.attached(self.path) if self.path else nullcontext():
+            origin = self._query.subquery("query") if self._query else self._find_table()
+            self._columns = TypedColumns(self.engine, origin)
+            yield
+
+    def version(self) -> Hashable | None:
+        # A view or query may read other files or the clock.
+        if not self.path or self.engine.is_borrowed or not self._holds_its_rows:
+            return None
+        log = self.path.with_name(f"{self.path.name}.wal")
+        return stamp([self.path, log] if log.exists() else [self.path])
+
+    def names(self) -> Sequence[str]:
+        return self._columns.names()
+
+    def relation(self, names: Sequence[str]) -> Relation:
+        return self._columns.relation(names)
+
+    def _find_table(self) -> exp.Table:
+        tables, users_own = {}, []
+        for schema, name, is_stored, comment in self.engine.fetch(_TABLES):
+            spelling = name if schema == "main" else f"{schema}.{name}"
+            tables[spelling] = sql.table(name, None if schema == "main" else schema), is_stored
+            if not name.startswith("_sqlkpi_") and not (comment or "").endswith(OWN_MARK):
+                users_own.append(spelling)
+        if self.table is None:
+            stored = [name for name in users_own if tables[name][1]] or users_own
+            if len(stored) != 1:
+                holds = f"{listing(users_own)}. Pick one with --table" if stored else "no table"
+                raise UsageError(f"{self.path or 'The connection'} holds {holds}.")
+            self.table = stored[0]
+        given = self.table if self.table in tables else self.table.removeprefix("main.")
+        self.table = require_name(given, tables, "table")
+        table, self._holds_its_rows = tables[self.table]
+        return table

@@ -1,0 +1,1 @@
+"""What was asked, as frozen values."""

@@ -1,0 +1,1 @@
+"""Tests and corrections on small arrays. Knows no SQL."""
