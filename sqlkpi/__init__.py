@@ -1,1 +1,41 @@
-"""Who converts, and why did it change?"""
+"""Who converts, and why did it change? Start with `sqlkpi.open`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sqlkpi.errors import Error, InputError, LimitError, LockedError, UsageError
+
+if TYPE_CHECKING:
+    from sqlkpi.api.answer import Answer
+    from sqlkpi.api.dataset import Dataset, open
+
+__version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Dataset",
+    "Error",
+    "InputError",
+    "LimitError",
+    "LockedError",
+    "UsageError",
+    "open",
+]
+
+# Imported on first use, so that each command starts with only what it needs.
+_HOMES = {
+    "Answer": "api.answer",
+    "Dataset": "api.dataset",
+    "open": "api.dataset",
+    "load": "api.loading",
+    "Model": "api.model",
+    "load_model": "api.model",
+    "demo": "jobs.demo",
+    "init": "jobs.init",
+    "run": "jobs.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sqlkpi' has no attribute {name!r}")
+    return getattr(import_module(f"sqlkpi.{_HOMES[name]}"), name)

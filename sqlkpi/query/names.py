@@ -103,6 +103,8 @@ def cast(node: exp.Expr, sql_type: str) -> exp.Cast:
 
 
 def double(node: exp.Expr) -> exp.Cast:
+    if isinstance(node, exp.Cast) and node.to.is_type(exp.DType.DOUBLE):
+        return node.copy()
     return cast(node, "DOUBLE")
 
 

@@ -1,0 +1,16 @@
+-- Reads unit_sums (unit, n, base, dev, dev_sq, dev_base, base_sq), one row for each visitor.
+-- How alike two rows of one visitor are, and how many other rows a row's visitor has.
+SELECT
+    SUM(CASE WHEN unit IS NOT NULL THEN residual * residual - residual_sq END)
+        / NULLIF(SUM(pairs) * SUM(residual_sq) / NULLIF(SUM(n), 0), 0) AS correlation,
+    SUM(pairs) / NULLIF(SUM(n), 0) AS pairs_per_row
+FROM (
+    SELECT
+        unit,
+        n,
+        CASE WHEN unit IS NOT NULL AND n > 1 THEN n * (n - 1) ELSE 0 END AS pairs,
+        dev - overall * base AS residual,
+        dev_sq - 2 * overall * dev_base + overall * overall * base_sq AS residual_sq
+    FROM unit_sums
+    CROSS JOIN (SELECT SUM(dev) / NULLIF(SUM(base), 0) AS overall FROM unit_sums) AS whole
+) AS by_unit

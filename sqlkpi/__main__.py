@@ -1,0 +1,3 @@
+from sqlkpi.cli.main import main
+
+main()

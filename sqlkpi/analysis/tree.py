@@ -1,0 +1,128 @@
+"""The KPI tree for a given order of dimensions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from sqlglot import exp
+
+from sqlkpi import limits
+from sqlkpi.analysis import estimates
+from sqlkpi.analysis.choosing import usable
+from sqlkpi.analysis.folding import Pool, fit_screen, fold
+from sqlkpi.cells.question import Question
+from sqlkpi.engines.base import Row
+from sqlkpi.errors import LimitError, UsageError, listing
+from sqlkpi.query.names import own
+from sqlkpi.query.rollup import ESTIMATE, in_tree_order, node_sums, rollup_query, tree_steps
+from sqlkpi.query.sums import key_names
+from sqlkpi.results.base import count
+from sqlkpi.results.tree import Node, Tree
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.kpi import KpiKind
+
+MEASURABLE = (KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO, KpiKind.SUM, KpiKind.AGGREGATE)
+_DEFAULT_LEVELS = 3
+
+
+@dataclass(frozen=True)
+class Pruning:
+    top: int | None = None
+    min_n: float | None = None
+    depth: int | None = None
+
+    def __post_init__(self) -> None:
+        for option, value, least in (
+            ("--top", self.top, 1),
+            ("--min-n", self.min_n, 0),
+            ("--depth", self.depth, 0),
+        ):
+            if value is not None and value < least:
+                raise UsageError(f"{option} takes a number from {least} up.")
+
+
+def best_order(question: Question) -> Question:
+    question.kpi.require("tree", *MEASURABLE)
+    question, scores = usable(question)
+    by_name = {dimension.name: dimension for dimension in question.dimensions}
+    ranked = sorted(scores.gains, key=lambda gain: -gain.adjusted_gain)
+    best = [gain.dimension for gain in ranked[:_DEFAULT_LEVELS]]
+    if best:
+        question.reader.note(
+            f"No --by was given, so the best by adjusted gain are used: {listing(best)}."
+        )
+    return question.about([by_name[name] for name in best])
+
+
+def grow(question: Question, pruning: Pruning) -> Tree:
+    question.kpi.require("tree", *MEASURABLE)
+    question = question.about(question.dimensions[: pruning.depth])
+    kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
+    if len(dimensions) > limits.TREE_LEVELS:
+        raise LimitError(f"A tree has at most {limits.TREE_LEVELS} levels. Try --auto.")
+    adds_up = kpi.kind is KpiKind.SUM or (kpi.kind is not KpiKind.AGGREGATE and not question.unit)
+    nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if adds_up else [])
+    if not nodes[0].n:
+        reader.note("No labelled row matches." if unlabelled else "No row matches.")
+    pool = _pool(question, adds_up)
+    overview: Callable[[], Sequence[Node]]
+    if pruning.top is None and pruning.min_n is None:
+        overview = cache(lambda: fit_screen(nodes, pool))
+        if not adds_up:
+            overview()  # It reads the source, which may have changed by the time we draw.
+    else:
+        nodes = fold(nodes, pool, pruning.top, pruning.min_n or 0)
+        overview = nodes.copy
+    source = question.source_rows()
+
+    def queries() -> list[exp.Expr]:
+        return [rollup_query(source, kpi, dimensions, question.unit)]
+
+    return Tree(
+        kpi=kpi,
+        dimensions=dimensions,
+        nodes=nodes,
+        overview=overview,
+        unlabelled=unlabelled,
+        skipped=question.skipped,
+        notes=tuple(reader.notes),
+        queries=queries,
+    )
+
+
+def _nodes(question: Question, sums: Sequence[str]) -> tuple[list[Node], float]:
+    dimensions = question.dimensions
+    steps = tree_steps(question.rows(), question.kpi, dimensions, question.unit)
+    columns = ["depth", *key_names(len(dimensions)), *ESTIMATE, "unlabelled", *sums]
+    query = in_tree_order(steps, list(map(own, columns)), len(dimensions))
+    rows = question.reader.engine.fetch(query.limit(limits.TREE_NODES + 1, copy=False))
+    if len(rows) > limits.TREE_NODES:
+        raise LimitError(
+            f"This tree has more than {limits.TREE_NODES:,} nodes. Use fewer dimensions, "
+            "or ones with fewer values."
+        )
+    unlabelled = count(rows[0][columns.index("unlabelled")]) if rows else 0
+    if not rows or not rows[0][columns.index("n")]:
+        return [Node(0, {}, 0, None, None, None, None, None, None)], unlabelled
+    return _as_nodes(rows, dimensions), unlabelled
+
+
+def _as_nodes(rows: Sequence[Row], dimensions: Sequence[Dimension]) -> list[Node]:
+    n = len(dimensions) + 1
+    segments: list[dict[str, object]] = [{}] * n
+    nodes = []
+    for row in rows:
+        if depth := row[0]:
+            dimension = dimensions[depth - 1]
+            segments[depth] = {**segments[depth - 1], dimension.name: dimension.decode(row[depth])}
+        nodes.append(Node(depth, segments[depth], count(row[n]), *row[n + 1 : n + 7], row[n + 8 :]))  # type: ignore[call-arg]
+    return nodes
+
+
+def _pool(question: Question, adds_up: bool) -> Pool:
+    kind = question.kpi.kind
+    if not adds_up:
+        return lambda segments, _: estimates.from_rows(question, segments)
+    return lambda _, folded: estimates.from_sums(
+        kind, [list(map(sum, zip(*(n.sums for n in nodes), strict=True))) for nodes in folded]
+    )

@@ -1,0 +1,7 @@
+"""`why`."""
+
+from sqlkpi.api.opened import Opened
+
+
+class Explaining(Opened):
+    pass

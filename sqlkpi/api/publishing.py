@@ -1,0 +1,7 @@
+"""`publish`."""
+
+from sqlkpi.api.opened import Opened
+
+
+class Publishing(Opened):
+    pass

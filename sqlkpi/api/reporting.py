@@ -1,0 +1,7 @@
+"""`report`."""
+
+from sqlkpi.api.opened import Opened
+
+
+class Reporting(Opened):
+    pass

@@ -1,0 +1,7 @@
+"""`segments`."""
+
+from sqlkpi.api.opened import Opened
+
+
+class Searching(Opened):
+    pass

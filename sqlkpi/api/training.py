@@ -1,0 +1,7 @@
+"""`train`."""
+
+from sqlkpi.api.opened import Opened
+
+
+class Training(Opened):
+    pass

@@ -1,0 +1,76 @@
+"""`--by`, resolved against a source."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlkpi import limits
+from sqlkpi.cells.ranges import DEFAULT_BINS, MOST_VALUES, find_edges
+from sqlkpi.cells.reader import Reader, count_distinct, require_row_level
+from sqlkpi.errors import LimitError, UsageError
+from sqlkpi.query.names import cast, nan_as_missing
+from sqlkpi.query.parse import parse_expression, split_list
+from sqlkpi.spec.column import ColumnType, names_a_label
+from sqlkpi.spec.dimension import Dimension
+
+By = str | Sequence[str]
+
+
+def parse_dimensions(reader: Reader, by: By) -> dict[str, exp.Expr]:
+    texts = split_list(by, reader.names)
+    if len(texts) > limits.DIMENSIONS:
+        raise LimitError(f"--by takes at most {limits.DIMENSIONS:,} dimensions.")
+    expressions: dict[str, exp.Expr] = {}
+    for text in texts:
+        node = parse_expression(text, reader.names, "--by")
+        require_row_level(node, "--by")
+        name = node.alias_or_name if isinstance(node, exp.Alias | exp.Column) else text
+        if name in expressions:
+            raise UsageError(f"--by names {name!r} twice.")
+        expressions[name] = node.unalias().copy()
+    return expressions
+
+
+def typed_dimensions(reader: Reader, expressions: Mapping[str, exp.Expr]) -> list[Dimension]:
+    dimensions = []
+    for name, node in expressions.items():
+        found = reader.type_of(node)
+        if found is ColumnType.NESTED:
+            node, found = cast(node, "TEXT"), ColumnType.TEXT
+        elif found is ColumnType.FLOAT and not isinstance(node, exp.Column):
+            node = nan_as_missing(node)
+        dimensions.append(Dimension(name, node, found))
+    return dimensions
+
+
+def may_be_cut(dimension: Dimension, bins: int | None) -> bool:
+    return dimension.type.is_number and bins != 0 and not names_a_label(dimension.name)
+
+
+def has_many_values(reader: Reader, numbers: Sequence[exp.Expr]) -> list[bool]:
+    """The head can prove it. Only what it leaves open is counted in full."""
+    unkept = [number for number in numbers if not reader.has_cells([number])]
+    counts = dict(zip(unkept, reader.head_values(unkept), strict=True))
+    if unsure := [number for number in numbers if counts.get(number, 0) <= MOST_VALUES]:
+        rows = reader.rows(unsure)
+        exact = reader.fetch_one(rows.select(*(count_distinct(rows.value(n)) for n in unsure)))
+        counts.update(zip(unsure, exact, strict=True))
+    return [counts[number] > MOST_VALUES for number in numbers]
+
+
+def cut_numbers(
+    reader: Reader, dimensions: Sequence[Dimension], n: exp.Expr, bins: int | None
+) -> tuple[Dimension, ...]:
+    """Numbers with many values become ranges that hold about equal sums of `n`."""
+    if bins is not None and not 0 <= bins <= limits.BINS:
+        raise LimitError(f"--bins takes a number from 0 to {limits.BINS:,}.")
+    numbers = [each.expression for each in dimensions if may_be_cut(each, bins)]
+    many = {e for e, is_so in zip(numbers, has_many_values(reader, numbers), strict=True) if is_so}
+    return tuple(
+        Dimension(
+            d.name, d.expression, d.type, find_edges(reader, d.expression, n, bins or DEFAULT_BINS)
+        )
+        if d.expression in many and may_be_cut(d, bins)
+        else d
+        for d in dimensions
+    )

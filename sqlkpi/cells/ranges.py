@@ -1,0 +1,96 @@
+"""Cuts numbers into ranges of about equal size, at round numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+from sqlglot import exp
+
+from sqlkpi.cells.reader import Reader
+from sqlkpi.query.names import as_own, double, literal, own, when
+from sqlkpi.query.steps import Steps
+from sqlkpi.query.sums import grouped_by
+
+MOST_VALUES = 32
+DEFAULT_BINS = 10
+
+# Buckets widen by 1% each, away from the origin: fine enough for any scale or tail.
+_BUCKETS_PER_E = 100
+_SLICES_PER_BIN = 8
+_LARGEST = 1e300
+
+
+@dataclass(frozen=True)
+class _Slice:
+    low: float
+    high: float
+    n: float
+
+
+def find_edges(reader: Reader, number: exp.Expr, n: exp.Expr, bins: int) -> tuple[float, ...]:
+    """The edges depend on the rows alone: not on their order, the engine, or a sample."""
+    value = double(number)
+    finite = when(exp.Abs(this=value.copy()) < literal(_LARGEST), value)
+    rows = reader.rows([number], [n])
+    ends = [end(this=rows.value(finite)) for end in (exp.Min, exp.Max)]
+    low, high = reader.fetch_one(rows.select(*ends))
+    if low is None:
+        return ()
+    origin = min(max(0.0, low), high)
+    buckets = grouped_by(rows, {"bucket": _bucket(finite, origin)}, {"n": n})
+    buckets.select(*map(as_own, ends, ("low", "high")), copy=False)
+    steps = Steps().add("buckets", buckets)
+    steps.add("resolution", exp.select(as_own(literal(bins * _SLICES_PER_BIN), "slices")))
+    steps.apply("slices")
+    found = reader.engine.fetch(steps.finish(steps.from_last(*map(own, ("low", "high", "n")))))
+    return _edges([_Slice(*row) for row in sorted(found)], bins)
+
+
+def _bucket(value: exp.Expr, origin: float) -> exp.Expr:
+    offset = exp.paren(value - exp.paren(literal(origin))) if origin else value
+    size = exp.Ln(this=exp.Nullif(this=exp.Abs(this=offset.copy()), expression=literal(0)))
+    # 1000 is more than the logarithm of any double, so the sign alone tells the side.
+    rank = exp.Floor(this=exp.paren(size + 1000) * _BUCKETS_PER_E)
+    return exp.Coalesce(
+        this=exp.Sign(this=offset.copy()) * rank,
+        expressions=[when(offset.eq(0), literal(0))],
+    )
+
+
+def _edges(slices: Sequence[_Slice], bins: int) -> tuple[float, ...]:
+    """A value that fills a range by itself, as revenue 0 does, gets one; the rest are shared."""
+    whole = sum(each.n for each in slices)
+    is_heavy = [each.low == each.high and each.n >= whole / bins for each in slices]
+    light = sum(each.n for each, heavy in zip(slices, is_heavy, strict=True) if not heavy)
+    size = light / max(bins - sum(is_heavy), 1)
+    edges: list[float] = []
+    passed = 0.0
+    for at, (below, above) in enumerate(pairwise(slices)):
+        passed += 0 if is_heavy[at] else below.n
+        if is_heavy[at] or is_heavy[at + 1]:
+            edges.append(_roundest(below.high, above.low))
+        elif round((passed + above.n / 2) / size - 0.5) > round(
+            (passed - below.n / 2) / size - 0.5
+        ):
+            # Any point in the two slices will do, which leaves room for a round one.
+            floor = below.low if below.n < size / 4 and at > 0 else below.high
+            ceiling = above.high if above.n < size / 4 and at + 2 < len(slices) else above.low
+            edges.append(_roundest(floor, ceiling))
+    return tuple(sorted(set(edges))[: bins - 1])
+
+
+def _roundest(above: float, up_to: float) -> float:
+    """The number with the fewest digits for which `above < number <= up_to`."""
+    if above < 0 <= up_to:
+        return 0
+    top = Decimal(repr(up_to))
+    for power in range(max(top.adjusted(), Decimal(above).adjusted()), top.adjusted() - 18, -1):
+        for step in (Decimal(digit).scaleb(power - 1) for digit in (10, 5)):
+            number = math.floor(top / step) * step
+            if above < float(number) <= up_to:
+                return (
+                    int(number) if number == int(number) and abs(number) < 1e18 else float(number)
+                )
+    return up_to

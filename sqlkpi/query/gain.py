@@ -1,0 +1,100 @@
+"""Information gain and variance reduction, chained from the steps in sql/."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlkpi.query.conditions import dimension_key
+from sqlkpi.query.names import as_own, cast, first_of, grouped, literal, own, own_table
+from sqlkpi.query.rows import Rows
+from sqlkpi.query.steps import Steps
+from sqlkpi.query.sums import SPREAD, cells_query, key_names, summed, terms_of, with_pairs
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.kpi import Kpi, KpiKind
+
+GAIN_COLUMNS = ("dimension", "n_values", "gain", "gain_ratio", "adjusted_gain")
+RANKINGS = ("adjusted_gain", "gain", "gain_ratio")
+
+# Spark takes 64 grouping columns, and every engine slows down with the square of their number.
+_BATCH = 32
+
+
+def gain_sums(kpi: Kpi) -> list[str]:
+    if kpi.kind is KpiKind.CLASSES:
+        return ["n", *(f"class_{position}" for position in range(len(kpi.classes)))]
+    return ["n", "total"] if kpi.kind is KpiKind.RATE else ["n", "base", *SPREAD]
+
+
+def class_sums(kpi: Kpi) -> Mapping[int, exp.Expr]:
+    if kpi.kind is KpiKind.RATE:
+        return {0: own("n") - own("total"), 1: own("total")}
+    return {position: own(name) for position, name in enumerate(gain_sums(kpi)[1:])}
+
+
+def gain_query(steps: Steps, rank_by: str = "adjusted_gain") -> exp.Select:
+    ranked = exp.Ordered(this=own(rank_by), desc=True, nulls_first=False)
+    query = steps.from_last(*map(own, GAIN_COLUMNS))
+    return steps.finish(query.order_by(ranked, "dimension", dialect="duckdb", copy=False))
+
+
+def gain_steps(
+    rows: Rows,
+    kpi: Kpi,
+    dimensions: Sequence[Dimension],
+    unit: exp.Expr | None = None,
+    inflation: float = 1.0,
+) -> Steps:
+    """Passes through `value_sums`, and ends in a step with GAIN_COLUMNS and `entropy`."""
+    sums, keys, steps = gain_sums(kpi), key_names(len(dimensions)), Steps()
+    terms = {name: term for name, term in terms_of(kpi).items() if name in sums}
+    if unit is None:
+        keyed = map(as_own, map(rows.value, map(dimension_key, dimensions)), keys)
+        weighted = (as_own(rows.term(term), name) for name, term in terms.items())
+        steps.add("keyed_rows", rows.select(*keyed, *weighted))
+    else:
+        steps.add("keyed_rows", with_pairs(cells_query(rows, dimensions, terms, unit)))
+        sums.append("pairs")
+    named = list(zip(keys, (dimension.name for dimension in dimensions), strict=True))
+    batches = [_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)]
+    steps.add("value_sums", _stacked(batches))
+    return score_values(steps, kpi, inflation)
+
+
+def score_values(steps: Steps, kpi: Kpi, inflation: float = 1.0) -> Steps:
+    """From `value_sums`: node, dimension, value and `gain_sums`.
+
+    Repeat visitors make `inflation` rows worth one. Scaling by it changes only the adjusted gain.
+    """
+
+    def scaled(node: exp.Expr, name: str) -> exp.Expr:
+        return as_own(grouped(node) / literal(inflation) if inflation != 1 else node, name)
+
+    def from_values(*nodes: exp.Expr) -> exp.Select:
+        place = map(own, ("node", "dimension", "value"))
+        return exp.select(*place, *nodes, copy=False).from_(own_table("value_sums"), copy=False)
+
+    if kpi.kind not in (KpiKind.RATE, KpiKind.CLASSES):
+        steps.add("value_moments", from_values(*(scaled(own(s), s) for s in gain_sums(kpi))))
+        return steps.apply("residuals").apply("variance_reduction")
+    counts = [
+        from_values(as_own(literal(label), "class"), scaled(count, "n"))
+        for label, count in class_sums(kpi).items()
+    ]
+    steps.add("class_counts", _stacked(counts))
+    return steps.apply("class_shares").apply("entropy").apply("information_gain")
+
+
+def _by_each(named: Sequence[tuple[str, str]], sums: Sequence[str]) -> exp.Select:
+    """One scan counts by each dimension in turn."""
+    name = first_of([(exp.Grouping(expressions=[own(key)]).eq(0), literal(n)) for key, n in named])
+    texts = [cast(own(key), "TEXT") for key, _ in named]
+    value = exp.Coalesce(this=texts[0], expressions=texts[1:]) if texts[1:] else texts[0]
+    place = {"node": literal(0), "dimension": name, "value": value}
+    query = exp.select(*map(as_own, place.values(), place), *summed(sums), copy=False)
+    sets = exp.GroupingSets(expressions=[exp.Tuple(expressions=[own(key)]) for key, _ in named])
+    query.set("group", exp.Group(expressions=[sets]))
+    return query.from_(own_table("keyed_rows"), copy=False)
+
+
+def _stacked(queries: Sequence[exp.Select]) -> exp.Query:
+    return exp.union(*queries, distinct=False, copy=False) if queries[1:] else queries[0]

@@ -1,0 +1,50 @@
+"""A part of the rows: a value, a range or a list of them for each of some dimensions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Range:
+    """`min <= x < max`. None is an open end."""
+
+    min: float | None
+    max: float | None
+
+    def __str__(self) -> str:
+        if self.min is None:
+            return "any number" if self.max is None else f"< {self.max}"
+        return f">= {self.min}" if self.max is None else f"{self.min} to < {self.max}"
+
+
+Segment = Mapping[str, object]
+"""Dimension name to a value, None (missing), a Range, or a tuple meaning any one of these."""
+
+
+def value_label(value: object) -> str:
+    match value:
+        case None:
+            return MISSING
+        case bool():
+            return str(value).lower()
+        case tuple():
+            return ", ".join(map(value_label, value))
+        case "":
+            return "(empty)"
+        case _:
+            return str(value)
+
+
+def segment_label(segment: Segment) -> str:
+    """The segment in words for people, such as `region = Pune, age 30 to < 40`."""
+    return ", ".join(condition_label(*each) for each in segment.items()) or "All"
+
+
+def condition_label(name: str, value: object) -> str:
+    if isinstance(value, tuple):
+        if len(value) > 1:
+            return f"{name} in ({value_label(value)})"
+        value = value[0]
+    return f"{name} {value}" if isinstance(value, Range) else f"{name} = {value_label(value)}"
