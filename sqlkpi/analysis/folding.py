@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlkpi.analysis.estimates import Estimate
 from sqlkpi.results.tree import Node
-from sqlkpi.spec.segment import Range, Segment
+from sqlkpi.spec.segment import Range, Segment, last_condition
 
 SCREEN_LINES = 48
 _FEWEST_SHOWN = 2
@@ -87,7 +87,7 @@ def _plan(branch: Branch, tops: Sequence[int], min_n: float, spare: int) -> list
 def _settle(planned: Sequence[Node | _Fold], pool: Pool) -> list[Node]:
     folds = [each for each in planned if isinstance(each, _Fold)]
     segments = [
-        {**each.parent.segment, next(reversed(each.members[0].segment)): _values(each.members)}
+        {**each.parent.segment, last_condition(each.members[0].segment)[0]: _values(each.members)}
         for each in folds
     ]
     others = iter(zip(segments, pool(segments, [each.members for each in folds]), strict=True))
@@ -104,7 +104,7 @@ def _settle(planned: Sequence[Node | _Fold], pool: Pool) -> list[Node]:
 
 
 def _value(node: Node) -> object:
-    return next(reversed(node.segment.values()))
+    return last_condition(node.segment)[1]
 
 
 def _values(nodes: Sequence[Node]) -> tuple[object, ...]:

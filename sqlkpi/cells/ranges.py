@@ -1,10 +1,11 @@
 """Cuts numbers into ranges of about equal size, at round numbers."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from sqlglot import exp
 
@@ -62,23 +63,26 @@ def _bucket(value: exp.Expr, origin: float) -> exp.Expr:
 def _edges(slices: Sequence[_Slice], bins: int) -> tuple[float, ...]:
     """A value that fills a range by itself, as revenue 0 does, gets one; the rest are shared."""
     whole = sum(each.n for each in slices)
-    is_heavy = [each.low == each.high and each.n >= whole / bins for each in slices]
-    light = sum(each.n for each, heavy in zip(slices, is_heavy, strict=True) if not heavy)
-    size = light / max(bins - sum(is_heavy), 1)
-    edges: list[float] = []
-    passed = 0.0
-    for at, (below, above) in enumerate(pairwise(slices)):
-        passed += 0 if is_heavy[at] else below.n
-        if is_heavy[at] or is_heavy[at + 1]:
-            edges.append(_roundest(below.high, above.low))
-        elif round((passed + above.n / 2) / size - 0.5) > round(
-            (passed - below.n / 2) / size - 0.5
-        ):
-            # Any point in the two slices will do, which leaves room for a round one.
-            floor = below.low if below.n < size / 4 and at > 0 else below.high
-            ceiling = above.high if above.n < size / 4 and at + 2 < len(slices) else above.low
-            edges.append(_roundest(floor, ceiling))
-    return tuple(sorted(set(edges))[: bins - 1])
+    heavy = [each for each in slices if each.low == each.high and each.n >= whole / bins]
+    edges = {
+        _roundest(below.high, above.low)
+        for below, above in pairwise(slices)
+        if below in heavy or above in heavy
+    }
+    light = [each for each in slices if each not in heavy]
+    shared = bins - len(edges)
+    passed = list(accumulate(each.n for each in light))
+    for part in range(1, shared if light else 0):
+        # Anywhere within a third of a range of the exact point will do, so pick a round number.
+        first, last = (
+            light[bisect_left(passed, passed[-1] * (part + leeway) / shared)]
+            for leeway in (-1 / 3, 1 / 3)
+        )
+        if first.low < last.high:
+            edges.add(_roundest(first.low, last.high))
+        elif first != slices[0]:
+            edges.add(_roundest(slices[slices.index(first) - 1].high, first.low))
+    return tuple(sorted(edges)[: bins - 1])
 
 
 def _roundest(above: float, up_to: float) -> float:

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
 
@@ -124,7 +125,7 @@ def when(condition: exp.Expr, then: exp.Expr, otherwise: exp.Expr | None = None)
 
 
 def first_of(
-    branches: list[tuple[exp.Expr, exp.Expr]], otherwise: exp.Expr | None = None
+    branches: Sequence[tuple[exp.Expr, exp.Expr]], otherwise: exp.Expr | None = None
 ) -> exp.Case:
     """One flat CASE: engines and sqlglot take thousands of branches, but few nested ones."""
     ifs = [exp.If(this=condition.copy(), true=then.copy()) for condition, then in branches]

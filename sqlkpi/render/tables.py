@@ -97,7 +97,7 @@ def write_xlsx(table: Table, path: Path) -> None:
         raise LimitError(f"A sheet holds {_SHEET_ROWS - 1:,} rows. Write CSV or Parquet instead.")
     with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        formats = {
+        formats: dict[type, Any] = {
             dt.date: book.add_format({"num_format": "yyyy-mm-dd"}),
             dt.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
         }

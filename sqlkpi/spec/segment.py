@@ -23,6 +23,11 @@ Segment = Mapping[str, object]
 """Dimension name to a value, None (missing), a Range, or a tuple meaning any one of these."""
 
 
+def last_condition(segment: Segment) -> tuple[str, object]:
+    """In a tree, what sets a node apart from its siblings."""
+    return list(segment.items())[-1]
+
+
 def value_label(value: object) -> str:
     match value:
         case None:

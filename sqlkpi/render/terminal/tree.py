@@ -6,7 +6,7 @@ from rich.text import Text
 from sqlkpi.render import words
 from sqlkpi.render.terminal.parts import bar, grid, guides, text
 from sqlkpi.results.tree import Node, Tree
-from sqlkpi.spec.segment import condition_label
+from sqlkpi.spec.segment import condition_label, last_condition
 
 _LONGEST_LABEL = 56
 
@@ -48,7 +48,7 @@ def draw(tree: Tree) -> RenderableType:
 def _label(node: Node) -> str:
     if not node.segment:
         return "All"
-    name, value = next(reversed(node.segment.items()))
+    name, value = last_condition(node.segment)
     if node.is_other and isinstance(value, tuple):
         return f"other {name} ({len(value):,})"
     return condition_label(name, value)

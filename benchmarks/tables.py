@@ -1,0 +1,83 @@
+"""Generated visits for the benchmarks, made once and kept in a scratch folder."""
+
+import os
+import random
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+FOLDER = Path(os.environ.get("SQLKPI_BENCH_DATA", Path(tempfile.gettempdir()) / "sqlkpi-bench"))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Skewed dimensions `d1`, `d2`, ..., then `day` (10 weeks), `converted` and `revenue`.
+
+    The seed picks each dimension's number of values and its effect. Every fourth dimension after
+    the first four is a number, and with more than eight dimensions the sixth has 10,000 values.
+    """
+
+    rows: int = 10_000_000
+    width: int = 4
+    seed: int = 0
+
+    @property
+    def dimensions(self) -> list[str]:
+        return [f"d{at + 1}" for at in range(self.width)]
+
+    @property
+    def numeric(self) -> list[str]:
+        return self.dimensions[7::4]
+
+    def parquet(self) -> Path:
+        return self._made("parquet", f"COPY ({self._select()}) TO '{{}}' (FORMAT parquet)")
+
+    def csv(self) -> Path:
+        return self._made("csv", f"COPY (FROM '{self.parquet()}') TO '{{}}' (FORMAT csv)")
+
+    def database(self) -> Path:
+        """Holds the table `visits`."""
+        load = f"ATTACH '{{}}' AS db; CREATE TABLE db.visits AS FROM '{self.parquet()}'"
+        return self._made("duckdb", load)
+
+    def _made(self, extension: str, statement: str) -> Path:
+        path = FOLDER / f"visits-{self.rows}-{self.width}-{self.seed}.{extension}"
+        if not path.exists():
+            FOLDER.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f"draft-{os.getpid()}-{path.name}")
+            with duckdb.connect() as connection:
+                connection.execute("SET enable_progress_bar = false")
+                connection.execute(statement.replace("{}", str(draft)))
+            draft.replace(path)
+        return path
+
+    def _select(self) -> str:
+        pick = random.Random(self.seed)
+
+        def uniform() -> str:
+            return f"((hash(xor(hash(i), {pick.getrandbits(60)}::UBIGINT)) >> 11) / 2 ** 53)"
+
+        drawn, shown, effects = [], [], []
+        for at, name in enumerate(self.dimensions):
+            strength = pick.uniform(0.2, 0.6) if at < 8 else pick.choice([0, 0, 0.15])
+            if name in self.numeric:
+                drawn.append(f"round(-30 * ln(1 - {uniform()}), 2) AS {name}")
+                shown.append(name)
+                effects.append(f"{strength} * (ln(1 + {name}) - 3)")
+                continue
+            values = pick.randint(*[(20, 50), (3, 6), (6, 12), (6, 12)][at % 4])
+            if at == 5 and self.width > 8:
+                values = 10_000
+            drawn.append(f"floor({values} * {uniform()} ** 2.5)::INT AS {name}")
+            shown.append(f"'{name}_value_' || {name} AS {name}")
+            effects.append(f"{strength} * sin({name} * {pick.uniform(1, 50)})")
+        effects.append("0.6 * (d2 = 0 AND d3 = 1)::INT")
+        rate = f"1 / (1 + exp(3.2 - ({' + '.join(effects)})))"
+        return f"""
+            SELECT {", ".join(shown)}, DATE '2026-01-05' + (i * 70 // {self.rows})::INT AS day,
+                ({uniform()} < {rate})::INT AS converted,
+                converted * round(20 - 40 * ln(1 - {uniform()}), 2) AS revenue
+            FROM (SELECT i, {", ".join(drawn)} FROM range({self.rows}) AS numbers(i))
+        """
