@@ -46,6 +46,10 @@ _TYPE_IDS = {
 _TYPES = {type_id: kind for kind, ids in _TYPE_IDS.items() for type_id in ids.split()}
 
 
+class BadRowsError(InputError):
+    """A query met rows that it could not parse or convert."""
+
+
 class DuckDBEngine:
     dialect = "duckdb"
 
@@ -59,6 +63,12 @@ class DuckDBEngine:
         self._owns_connection = connection is None
         self._frames: dict[str, object] = {}
         self._catalogs: dict[Path, str] = {}
+        self._is_in_transaction = False
+
+    @property
+    def can_keep(self) -> bool:
+        """Whether a kept table will still be there for the next question."""
+        return not self.is_borrowed and not self._is_in_transaction
 
     def _connect(self) -> Connection:
         # DuckDB makes the folder when it first spills. Its default is in the working directory.
@@ -112,6 +122,7 @@ class DuckDBEngine:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN")
+        self._is_in_transaction = True
         try:
             yield
             self.execute("COMMIT")
@@ -119,6 +130,8 @@ class DuckDBEngine:
             with suppress(Error):
                 self.execute("ROLLBACK")
             raise
+        finally:
+            self._is_in_transaction = False
 
     def close(self) -> None:
         if self._owns_connection:
@@ -250,7 +263,7 @@ def _translated() -> Iterator[None]:
     except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
         raise UsageError(_message(error)) from error
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
-        raise InputError(_message(error)) from error
+        raise BadRowsError(_message(error)) from error
     except duckdb.OutOfMemoryException as error:
         raise Error(
             f"Out of memory: raise --memory-limit or lower --threads. {str(error).splitlines()[0]}"

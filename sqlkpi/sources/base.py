@@ -18,7 +18,7 @@ COPIES = "_sqlkpi_copies"
 class Relation:
     query: exp.Select
     """Every row, in order, with the columns that were asked for. It needs nothing temporary
-    (unless the source is a frame), so it can be printed or made a view. NaN reads as NULL."""
+    (but see `unshareable`), so it can be printed or made a view. NaN reads as NULL."""
     columns: Mapping[str, Column]
     tally: exp.Select | None = None
     """A quicker stand-in for `query` that the source holds: the same columns and COPIES."""
@@ -26,10 +26,17 @@ class Relation:
     """Columns left as text because they cannot be typed, with the message for whoever uses one."""
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """What the user should know, by column. Notes on the whole source are under the empty name."""
+    unshareable: str | None = None
+    """Why `query` runs only in this process, so that it can be neither printed nor made a view."""
+    follows_new_files: bool = True
+    """False where `query` lists today's files, as a glob could misread those that come later."""
 
 
 class Source(Protocol):
-    """`version`, `names` and `relation` are called inside `reading`."""
+    """`version`, `names` and `relation` are called inside `reading`.
+
+    Call `relation` before a transaction: it may try a query that fails, which would end one.
+    """
 
     @property
     def engine(self) -> Engine: ...

@@ -1,0 +1,1 @@
+"""Turns columns of text into typed ones, going by every cell. Knows no file format."""

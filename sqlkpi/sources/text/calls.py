@@ -1,0 +1,32 @@
+"""Calls of DuckDB's own functions, which only DuckDB runs and sqlglot must not respell."""
+
+from sqlglot import exp
+
+from sqlkpi.query import names as sql
+
+
+def call(function: str, *arguments: object, **options: object) -> exp.Anonymous:
+    """Arguments that are not nodes are values."""
+    named = [exp.EQ(this=exp.var(name), expression=_node(value)) for name, value in options.items()]
+    return exp.Anonymous(this=function, expressions=[*map(_node, arguments), *named])
+
+
+def matches(cell: exp.Expr, pattern: str) -> exp.Expr:
+    return call("regexp_full_match", cell, pattern)
+
+
+def one_of(cell: exp.Expr, texts: tuple[str, ...]) -> exp.Expr:
+    return exp.In(this=cell.copy(), expressions=[sql.literal(text) for text in texts])
+
+
+def _node(value: object) -> exp.Expr:
+    match value:
+        case exp.Expr():
+            return value.copy()
+        case list():
+            return exp.Array(expressions=[_node(item) for item in value])
+        case dict():
+            members = (exp.PropertyEQ(this=_node(k), expression=_node(v)) for k, v in value.items())
+            return exp.Struct(expressions=list(members))
+        case _:
+            return sql.literal(value)
