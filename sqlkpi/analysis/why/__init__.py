@@ -1,0 +1,1 @@
+"""Why the KPI moved between two periods."""
