@@ -193,7 +193,7 @@ class DuckDBEngine:
         """False when another connection of this process has the file."""
         mode = "READ_WRITE" if write else "READ_ONLY"
         if write and not path.exists():
-            mode = f"STORAGE_VERSION '{_STORAGE_VERSION}'"
+            self._create(path)
         statement = f"ATTACH {to_sql(names.literal(str(path)))} AS {catalog} (TYPE duckdb, {mode})"
         deadline = time.monotonic() + self.options.wait
         while True:
@@ -208,6 +208,22 @@ class DuckDBEngine:
                 if time.monotonic() >= deadline:
                     raise _locked(path, error, self.options.wait) from error
                 time.sleep(_LOCK_POLL_SECONDS)
+
+    def _create(self, path: Path) -> None:
+        """Whole or not at all: a database cut short in its first blocks never opens again."""
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".sqlkpi-", dir=path.parent) as folder:
+                draft = Path(folder) / "new.duckdb"
+                with _translated():
+                    config: dict[str, Any] = {"storage_compatibility_version": _STORAGE_VERSION}
+                    duckdb.connect(draft, config=config).close()
+                if not path.exists():
+                    # The log of a deleted database would be replayed into this one.
+                    path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+                    _place(draft, path)
+        except OSError as error:
+            raise Error(f"Cannot create {path}: {error.strerror}.") from error
 
     @contextmanager
     def _joined(self, path: Path) -> Iterator[None]:
@@ -246,6 +262,15 @@ class DuckDBEngine:
 
 def is_connection(source: object) -> bool:
     return isinstance(source, Connection)
+
+
+def _place(draft: Path, path: Path) -> None:
+    """Unlike a rename, a link leaves alone a database that another process has just made."""
+    try:
+        path.hardlink_to(draft)
+    except OSError:
+        if not path.exists():
+            draft.rename(path)
 
 
 def _column(name: str, sql_type: Any) -> Column:

@@ -9,9 +9,6 @@ from sqlkpi.query import names as sql
 from sqlkpi.sources.base import Relation
 from sqlkpi.spec.column import Column, ColumnType, free_name
 
-LOADED_FROM = "_sqlkpi_file"
-"""In a table that `load` fills, the number of each row's file. It is no column of the user's."""
-
 
 class TypedColumns:
     """The columns of `origin`, with each field of a struct as a column `outer.inner`."""
@@ -21,8 +18,6 @@ class TypedColumns:
         self._columns: dict[str, tuple[Column, exp.Expr]] = {}
         described = engine.describe(exp.select("*").from_(origin.copy()))
         for top in described:
-            if top.name == LOADED_FROM:
-                continue
             for name, leaf, node in _leaves(top.name, top, sql.column(top.name)):
                 if leaf is not top:
                     name = free_name(name, [*self._columns, *(each.name for each in described)])

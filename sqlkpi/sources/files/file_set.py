@@ -28,6 +28,10 @@ from sqlkpi.spec.column import find_name
 _PACKED = (".zip", ".zst", ".bz2", ".xz", ".7z", ".tar", ".tgz")
 
 
+class EmptyError(InputError):
+    """No file has so much as a header."""
+
+
 class TextFiles:
     def __init__(
         self,
@@ -42,7 +46,7 @@ class TextFiles:
         self.size = sum(path.stat().st_size for path in paths)
         self.all = [file for file in map(self._open, paths) if file.names]
         if not self.all:
-            raise InputError(f"{paths[0]} is empty.")
+            raise EmptyError(f"{paths[0]} is empty.")
         self._name_columns()
 
     def _open(self, path: Path) -> TextFile:

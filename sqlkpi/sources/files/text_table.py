@@ -85,7 +85,7 @@ class TextTable:
                 self._problems[name] = f"{place}, column {name!r}: {cell[:60]!r} {message}"
         return {name: self._problems[name] for name in readings if readings[name].problem}
 
-    def converting(self, names: Sequence[str], use: Callable[[Readings], T]) -> T:
+    def converting(self, asked: Callable[[], Sequence[str]], use: Callable[[Readings], T]) -> T:
         """Calls `use`, which runs `typed_rows` on every file, and may be called again if it fails.
 
         In the usual case that parses the files once: the readings come from the first rows,
@@ -93,6 +93,8 @@ class TextTable:
         """
 
         def attempt() -> T:
+            # Asked anew, as a closer look can find a column without a name.
+            names = asked()
             guesses = self._read(self._rows(names, _SAMPLE_ROWS), names)
             if doubtful := [name for name in names if guesses[name].is_doubtful]:
                 guesses |= self._read(self._rows(doubtful), doubtful)
@@ -111,15 +113,12 @@ class TextTable:
 
     def _persisting(self, work: Callable[[], T]) -> T:
         """Runs `work` again for as long as a closer look at the files mends what stopped it."""
-        names = self.files.names
         while True:
             try:
                 return work()
             except BadRowsError as error:
                 if not self.files.look_closer(str(error)):
                     raise
-                if self.files.names != names:
-                    self.release()
 
     def _settle_layouts(self, names: Sequence[str]) -> None:
         """A lasting query does not look out for blank rows, so a scan that does goes first."""
@@ -147,7 +146,7 @@ class TextTable:
         if distinct[COPIES] < 0.9:
             tally = self._persisting(lambda: self._grouped(names))
         else:
-            tally = self.converting(names, self._converted)
+            tally = self.converting(lambda: names, self._converted)
         self._tallies.append(tally)
         if len(self._tallies) > _KEPT_TALLIES:
             self._engine.release(self._tallies.pop(0).table)

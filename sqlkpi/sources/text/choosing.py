@@ -32,7 +32,7 @@ def choose(name: str, column: Sequence[Cells], marks: Marks, options: ReadOption
     values = [cells for cells in column if cells.shape is not Shape.MARKER]
     markers = tuple(cells.detail for cells in _of(column, {Shape.MARKER}) if cells.detail)
     if not values:
-        return replace(labels, is_empty=not markers, is_doubtful=True)
+        return replace(labels, is_empty=True, is_doubtful=True)
     kind, shapes = _commonest_kind(name, values)
     fitting = _of(values, shapes)
     strays = [cells for cells in values if cells.shape not in shapes]

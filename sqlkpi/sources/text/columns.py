@@ -68,6 +68,6 @@ def lookalike_notes(
     names = list(labels)
     return {
         names[index]: f"In {names[index]!r}, {listing(map(repr, spellings), 4)} differ only in "
-        "letter case or in how accents are stored, and are counted apart."
+        "letter case or in how accents are stored, and make separate segments."
         for index, spellings in engine.fetch(first.group_by(place, copy=False))
     }

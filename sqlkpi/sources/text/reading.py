@@ -42,6 +42,7 @@ class Reading:
     is_trimmed: bool = True
     missing: tuple[str, ...] = ()
     is_empty: bool = False
+    """Whether no cell holds more than a mark such as NA, so that any type would do."""
     is_doubtful: bool = False
     """Whether cells not yet seen could change the reading without breaking `pattern`."""
     problem: Problem | None = None
