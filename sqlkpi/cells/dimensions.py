@@ -1,6 +1,7 @@
 """`--by`, resolved against a source."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -49,13 +50,17 @@ def may_be_cut(dimension: Dimension, bins: int | None) -> bool:
 
 def has_many_values(reader: Reader, numbers: Sequence[exp.Expr]) -> list[bool]:
     """The head can prove it. Only what it leaves open is counted in full."""
-    unkept = [number for number in numbers if not reader.has_cells([number])]
-    counts = dict(zip(unkept, reader.head_values(unkept), strict=True))
-    if unsure := [number for number in numbers if counts.get(number, 0) <= MOST_VALUES]:
-        rows = reader.rows(unsure)
-        exact = reader.fetch_one(rows.select(*(count_distinct(rows.value(n)) for n in unsure)))
-        counts.update(zip(unsure, exact, strict=True))
-    return [counts[number] > MOST_VALUES for number in numbers]
+
+    def count(new: Sequence[exp.Expr]) -> list[bool]:
+        unkept = [number for number in new if not reader.has_cells([number])]
+        counts = dict(zip(unkept, reader.head_values(unkept), strict=True))
+        if unsure := [number for number in new if counts.get(number, 0) <= MOST_VALUES]:
+            rows = reader.rows(unsure)
+            exact = reader.fetch_one(rows.select(*(count_distinct(rows.value(n)) for n in unsure)))
+            counts.update(zip(unsure, exact, strict=True))
+        return [counts[number] > MOST_VALUES for number in new]
+
+    return reader.remembered_each("many values", numbers, count)
 
 
 def cut_numbers(
@@ -64,13 +69,15 @@ def cut_numbers(
     """Numbers with many values become ranges that hold about equal sums of `n`."""
     if bins is not None and not 0 <= bins <= limits.BINS:
         raise LimitError(f"--bins takes a number from 0 to {limits.BINS:,}.")
-    numbers = [each.expression for each in dimensions if may_be_cut(each, bins)]
-    many = {e for e, is_so in zip(numbers, has_many_values(reader, numbers), strict=True) if is_so}
-    return tuple(
-        Dimension(
-            d.name, d.expression, d.type, find_edges(reader, d.expression, n, bins or DEFAULT_BINS)
-        )
-        if d.expression in many and may_be_cut(d, bins)
-        else d
-        for d in dimensions
-    )
+    if not reader.filters:
+        has_many_values(reader, [each.expression for each in dimensions if may_be_cut(each, bins)])
+
+    def cut(dimension: Dimension) -> Dimension:
+        number, count = dimension.expression, bins or DEFAULT_BINS
+        wide = reader.widened(number, n)
+        if not has_many_values(wide, [number])[0]:
+            return dimension
+        edges = wide.remembered(count, [number, n], lambda: find_edges(wide, number, n, count))
+        return replace(dimension, edges=edges)
+
+    return tuple(cut(each) if may_be_cut(each, bins) else each for each in dimensions)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlglot import exp
 
@@ -29,10 +30,13 @@ class KeptCells:
         self._engine = engine
         self._entries: list[_Entry] = []
         self._version: Hashable | None = None
+        self.facts: dict[Hashable, Any] = {}
+        """Small findings about the source, such as ranges. They last as long as the cells."""
 
     def begin(self, version: Hashable | None) -> None:
         if version is None or version != self._version:
             self._release(self._entries)
+            self.facts.clear()
         self._version = version
 
     def end(self) -> None:

@@ -8,10 +8,11 @@ from sqlkpi import limits
 from sqlkpi.cells.kpi_form import KpiForm
 from sqlkpi.cells.ranges import MOST_VALUES
 from sqlkpi.cells.reader import Reader
+from sqlkpi.engines.base import Row
 from sqlkpi.errors import InputError, LimitError, listing
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.names import cast, double, first_of, literal, own, when
-from sqlkpi.query.rows import ONE, one_if
+from sqlkpi.query.rows import ONE
 from sqlkpi.query.sums import grouped_by
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.kpi import Kpi, KpiKind
@@ -23,7 +24,7 @@ _BLANK = ("", "na", "n/a", "#n/a", "nan", "null")
 
 def resolve_kpi(reader: Reader, form: KpiForm) -> Kpi:
     if form.is_aggregate:
-        _require_number(reader, form, form.outcome if reader.weight is None else ONE)
+        _require_number(reader, form, form.outcome)
         return Kpi(form.text, KpiKind.AGGREGATE, form.outcome)
     if form.is_sum or form.base is not None:
         for each in form.inputs:
@@ -51,26 +52,39 @@ def _require_number(reader: Reader, form: KpiForm, node: exp.Expr) -> None:
 
 def _outcomes(reader: Reader, form: KpiForm) -> dict[Any, float]:
     """Each value with its rows, commonest first. Past the limit on classes, some are left out."""
-    counts = grouped_by(reader.rows([form.outcome]), {"outcome": form.outcome}, {"n": ONE})
-    found = reader.engine.fetch(counts.limit(limits.CLASSES + 2, copy=False))
+
+    def count() -> list[Row]:
+        counts = grouped_by(reader.rows([form.outcome]), {"outcome": form.outcome}, {"n": ONE})
+        return reader.engine.fetch(counts.limit(limits.CLASSES + 2, copy=False))
+
+    found = reader.remembered("outcomes", [form.outcome], count)
     return {value: n for value, n in sorted(found, key=lambda r: (-r[1], str(r[0]))) if n > 0}
 
 
+def starts_with_many_values(reader: Reader, number: exp.Expr) -> bool:
+    return reader.widened(number).head_values([number])[0] > MOST_VALUES
+
+
 def _number_kpi(reader: Reader, form: KpiForm) -> Kpi:
-    is_kept = reader.has_cells([form.outcome])
-    if is_kept or reader.head_values([form.outcome])[0] <= MOST_VALUES:
+    if reader.has_cells([form.outcome]) or not starts_with_many_values(reader, form.outcome):
         outcomes = _outcomes(reader, form)
-        if outcomes.keys() <= {0, 1, None}:
+        if outcomes.keys() <= {0, 1, None} and not _is_more_than_0_or_1(reader, form.outcome):
             _refuse_yes_or_blank(reader, form, outcomes, [1])
             return Kpi(form.text, KpiKind.RATE, form.outcome, classes=(0, 1))
-        numbers = [float(value) for value in outcomes if value is not None]
-        low, high = min(numbers), max(numbers)
-    else:
-        ends = exp.select(exp.Min(this=own("value_0")), exp.Max(this=own("value_0")))
-        low, high = reader.fetch_one(ends.from_(reader.head([double(form.outcome)])))
+    wide = reader.widened(form.outcome)
+    ends = exp.select(exp.Min(this=own("value_0")), exp.Max(this=own("value_0")))
+    ends.from_(wide.head([double(form.outcome)]), copy=False)
+    low, high = (
+        end or 0.0 for end in wide.remembered("ends", [form.outcome], lambda: wide.fetch_one(ends))
+    )
     # Any centre gives the same answer, but for rounding.
     centre = low if 1000 * (high - low) < abs(low) else 0.0
     return Kpi(form.text, KpiKind.MEAN, double(form.outcome), centre=centre)
+
+
+def _is_more_than_0_or_1(reader: Reader, outcome: exp.Expr) -> bool:
+    """Revenue is still a mean under a filter that leaves only its zeros."""
+    return bool(reader.filters) and reader.widened(outcome).head_values([outcome])[0] > 2
 
 
 def _text_kpi(reader: Reader, form: KpiForm) -> Kpi:
@@ -127,5 +141,12 @@ def _counts_trials(reader: Reader, outcome: exp.Expr, base: exp.Expr) -> bool:
         successes > trials,
         *(exp.Floor(this=each.copy()).neq(each) for each in (successes, trials)),
     )
-    rows = reader.rows([misfit])
-    return not reader.fetch_one(rows.select(exp.Max(this=one_if(rows.value(misfit)))))[0]
+
+    def fits() -> bool:
+        rows = reader.rows([misfit])
+        return not reader.engine.fetch(rows.select(literal(1)).where(rows.value(misfit)).limit(1))
+
+    # What holds for all rows holds for some, which spares a drill-down the scan.
+    if reader.holds_unfiltered("fits", [misfit]):
+        return True
+    return reader.remembered("fits", [misfit], fits)

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlkpi.cells.reader import Reader, require_row_level
-from sqlkpi.errors import UsageError
-from sqlkpi.query.names import cast, double, grouped, is_present, literal, own, when
+from sqlkpi.query.names import cast, double, is_present, literal, nan_as_missing, when
 from sqlkpi.query.parse import parse_expression
 from sqlkpi.query.rows import ONE, one_if
 from sqlkpi.spec.column import ColumnType
-
-_UNMOVED_BY_WEIGHT = (exp.Min, exp.Max, exp.LogicalAnd, exp.LogicalOr, exp.ApproxDistinct)
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,9 @@ def kpi_form(reader: Reader, text: str) -> KpiForm:
         if outcome is not None and base is not None:
             return KpiForm(text, outcome, base)
     if _is_aggregate(reader, node):
-        return KpiForm(text, _weighted(node) if reader.weight else node.copy(), is_aggregate=True)
+        return KpiForm(text, node.copy(), is_aggregate=True)
+    if reader.type_of(node) is ColumnType.FLOAT and not isinstance(node, exp.Column):
+        node = nan_as_missing(node)
     return KpiForm(text, node.copy())
 
 
@@ -104,30 +103,3 @@ def _is_aggregate(reader: Reader, node: exp.Expr) -> bool:
     # sqlglot does not know every aggregate. Only an aggregate makes a row out of none.
     nothing = reader.source_rows(node).select(node.copy()).where(exp.false())
     return bool(reader.engine.fetch(nothing))
-
-
-def _weighted(aggregate: exp.Expr) -> exp.Expr:
-    """The aggregate as if each row were there `weight` times."""
-
-    def total(term: exp.Expr) -> exp.Expr:
-        return exp.Sum(this=grouped(term) * own("weight"))
-
-    def reweigh(node: exp.Expr) -> exp.Expr:
-        argument = node.args.get("this")
-        if not isinstance(node, exp.AggFunc | exp.Anonymous):
-            return node
-        if isinstance(node, _UNMOVED_BY_WEIGHT) or isinstance(argument, exp.Distinct):
-            return node
-        if isinstance(node, exp.Sum):
-            return total(node.this)
-        if isinstance(node, exp.Count):
-            counts_all = argument is None or isinstance(argument, exp.Star)
-            return total(ONE if counts_all else one_if(is_present(node.this)))
-        if isinstance(node, exp.Avg) and not isinstance(node.parent, exp.Filter):
-            return exp.paren(total(node.this) / total(one_if(is_present(node.this))))
-        raise UsageError(
-            f"{node.sql('duckdb')} cannot take --weight into account. "
-            "Use sums, counts and means, or drop --weight."
-        )
-
-    return aggregate.transform(reweigh)

@@ -8,9 +8,8 @@ from sqlglot import exp
 
 from sqlkpi.cells.candidates import find_candidates
 from sqlkpi.cells.dimensions import By, cut_numbers, may_be_cut, parse_dimensions, typed_dimensions
-from sqlkpi.cells.kpi import resolve_kpi
+from sqlkpi.cells.kpi import resolve_kpi, starts_with_many_values
 from sqlkpi.cells.kpi_form import KpiForm, kpi_form, parse_kpi
-from sqlkpi.cells.ranges import MOST_VALUES
 from sqlkpi.cells.reader import HEAD_ROWS, Reader
 from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.names import as_own, column, own
@@ -154,7 +153,9 @@ def _scan_once(
         return
     numbers = [each.expression for each in dimensions if may_be_cut(each, bins)]
     numbers += [each for each in form.inputs if reader.type_of(each).is_number]
-    if any(count > MOST_VALUES for count in reader.head_values(numbers)):
+    if not reader.filters:
+        reader.head_values(numbers)
+    if any(starts_with_many_values(reader, number) for number in numbers):
         return
     if is_one_grouping or _has_few_cells(reader, values):
         reader.cells(values)

@@ -1,7 +1,9 @@
 """One question's access to a source: its columns, their types, and the quickest rows to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
@@ -9,10 +11,12 @@ from sqlkpi.cells.kept import KeptCells
 from sqlkpi.engines.base import Row
 from sqlkpi.errors import InputError, UsageError
 from sqlkpi.query.names import as_own, column, double, is_missing, literal, own
-from sqlkpi.query.parse import columns_in, parse_expression
+from sqlkpi.query.parse import columns_in, is_repeatable, parse_expression
 from sqlkpi.query.rows import Rows, one_if
 from sqlkpi.sources.base import COPIES, Relation, Source
 from sqlkpi.spec.column import ColumnType
+
+T = TypeVar("T")
 
 HEAD_ROWS = 4096
 
@@ -39,7 +43,7 @@ class Reader:
         self._relation: Relation | None = None
         self._weight_is_checked = weight is None
         self._types: dict[exp.Expr, ColumnType] = {}
-        self._head_values: dict[exp.Expr, int] = {}
+        self._passing_facts: dict[Hashable, Any] = {}
 
     def parse(self, text: str, option: str) -> exp.Expr:
         """An expression with a value for each row."""
@@ -115,11 +119,59 @@ class Reader:
 
     def head_values(self, values: Sequence[exp.Expr]) -> list[int]:
         """How many distinct values each expression has at least."""
-        if new := [value for value in dict.fromkeys(values) if value not in self._head_values]:
+
+        def count(new: Sequence[exp.Expr]) -> Row:
             counts = [count_distinct(own(f"value_{at}")) for at in range(len(new))]
-            found = self.fetch_one(exp.select(*counts, copy=False).from_(self.head(new)))
-            self._head_values.update(zip(new, found, strict=True))
-        return [self._head_values[value] for value in values]
+            return self.fetch_one(exp.select(*counts, copy=False).from_(self.head(new), copy=False))
+
+        return self.remembered_each("head values", values, count)
+
+    def widened(self, *expressions: exp.Expr) -> "Reader":
+        """For what should stay the same while drilling down, such as a column's ranges.
+
+        Only the filters on these columns, the time or the weight still apply. A formula keeps all
+        filters, as one of them may be what makes it valid.
+        """
+        if not self.filters or not isinstance(expressions[0], exp.Column):
+            return self
+        self.use(*expressions)
+        columns = set(columns_in(*expressions, self.time, self.weight))
+        wide = copy(self)
+        wide.filters = tuple(f for f in self.filters if columns.intersection(columns_in(f)))
+        wide._weight_is_checked = True
+        return wide
+
+    def remembered(self, topic: Hashable, about: Sequence[exp.Expr], find: Callable[[], T]) -> T:
+        """A small finding, looked for once while the source stays the same."""
+        facts, key = self._facts_for(topic, about)
+        if key not in facts:
+            facts[key] = find()
+        found: T = facts[key]
+        return found
+
+    def remembered_each(
+        self,
+        topic: Hashable,
+        values: Sequence[exp.Expr],
+        find: Callable[[Sequence[exp.Expr]], Iterable[T]],
+    ) -> list[T]:
+        """As `remembered` for each value, with the unknown ones looked for together."""
+        places = {value: self._facts_for(topic, [value]) for value in values}
+        if new := [value for value, (facts, key) in places.items() if key not in facts]:
+            for (facts, key), found in zip(map(places.__getitem__, new), find(new), strict=True):
+                facts[key] = found
+        return [facts[key] for facts, key in map(places.__getitem__, values)]
+
+    def holds_unfiltered(self, topic: Hashable, about: Sequence[exp.Expr]) -> bool:
+        """Whether an earlier question without filters found this to be true."""
+        return bool(self._kept.facts.get((topic, *about, frozenset())))
+
+    def _facts_for(
+        self, topic: Hashable, about: Sequence[exp.Expr]
+    ) -> tuple[dict[Hashable, Any], Hashable]:
+        lasts = all(map(is_repeatable, [*about, *self.filters]))
+        facts = self._kept.facts if lasts else self._passing_facts
+        return facts, (topic, *about, frozenset(self.filters))
 
     def fetch_one(self, query: exp.Expr) -> Row:
         return self.engine.fetch(query)[0]

@@ -1,6 +1,6 @@
 """Users' SQL text as trees: one expression or one query, never a second statement."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import sqlglot
 from sqlglot import exp
@@ -72,6 +72,8 @@ def _parse_one(text: str, dialect: str, option: str, what: str) -> exp.Expr:
     if len(text) > limits.EXPRESSION_CHARACTERS:
         raise LimitError(f"{option} is longer than {limits.EXPRESSION_CHARACTERS:,} characters.")
     too_deep = LimitError(f"{option} is nested more than {limits.EXPRESSION_DEPTH} levels deep.")
+    if max(_bracket_depths(text), default=0) > limits.EXPRESSION_DEPTH:
+        raise too_deep
     try:
         parsed = sqlglot.parse(text, read=dialect)
     except RecursionError:
@@ -134,6 +136,11 @@ def _looks_like_a_name(text: str) -> bool:
 
 
 def _is_balanced(text: str) -> bool:
+    return [0, *_bracket_depths(text)][-1] == 0
+
+
+def _bracket_depths(text: str) -> Iterator[int]:
+    """How many brackets and quotes are open after each character."""
     depth, quote = 0, ""
     for character in text:
         if quote:
@@ -142,4 +149,4 @@ def _is_balanced(text: str) -> bool:
             quote = character
         else:
             depth += (character in "([{") - (character in ")]}")
-    return depth == 0 and not quote
+        yield depth + bool(quote)

@@ -7,11 +7,22 @@ from operator import add
 from sqlglot import exp
 
 from sqlkpi.query.conditions import dimension_key, key_label
-from sqlkpi.query.names import as_own, column, double, is_missing, literal, named, own, when
+from sqlkpi.query.names import (
+    as_own,
+    column,
+    double,
+    grouped,
+    is_missing,
+    literal,
+    named,
+    own,
+    when,
+)
 from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import ONE, Rows, one_if
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import SPREAD, cells_query, key_names, summed, terms_of
+from sqlkpi.query.weighting import weighted
 from sqlkpi.spec.column import free_names
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import Kpi, KpiKind
@@ -142,13 +153,14 @@ def _roll_up_rows(steps: Steps, rows: Rows, kpi: Kpi, dimensions: Sequence[Dimen
         rows.select(
             *map(as_own, map(dimension_key, dimensions), keys),
             *(as_own(column(name), alias) for name, alias in inputs.items()),
-            as_own(rows.weight or ONE, "weight"),
-        ),
+            as_own(rows.term(ONE), "weight"),
+        ).where(grouped(rows.weight) > 0 if rows.weight else None),
     )
     renamed = Rows(rows.origin, keys={column(name): alias for name, alias in inputs.items()})
+    aggregate = renamed.value(kpi.outcome)
     sums = {
         "n": double(exp.Sum(this=own("weight"))),
-        "total": double(renamed.value(kpi.outcome)),
+        "total": double(weighted(aggregate, own("weight")) if rows.weight else aggregate),
         "unlabelled": literal(0),
     }
     steps.add("nodes", roll_up(steps, keys, [as_own(node, name) for name, node in sums.items()]))

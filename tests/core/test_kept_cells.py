@@ -1,0 +1,94 @@
+"""Later questions read kept cells. They must answer as a fresh scan would."""
+
+import os
+
+import duckdb
+import pandas as pd
+import pytest
+
+import sqlkpi
+from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.jobs.samples import shop_visits
+from sqlkpi.query.dialects import to_sql
+
+
+def root(visits):
+    [row] = visits.tree(["page"], depth=0).rows
+    return row["n"], row["kpi"]
+
+
+@pytest.mark.parametrize("kpi", ["converted", "revenue", "sum(revenue)", "revenue > 40"])
+def test_later_questions_equal_fresh_ones_without_a_scan(tmp_path, monkeypatch, kpi):
+    path = tmp_path / "shop.parquet"
+    shop_visits(8_000).to_parquet(path)
+    questions = [
+        lambda v: v.tree(["channel", "region"]),
+        lambda v: v.where("device = 'Mobile'").tree(["region"]),
+        lambda v: v.where("device = 'mobile'").tree(["region"]),
+        lambda v: v.where("region IS NULL OR device = 'Tablet'").tree(["lower(channel) AS c"]),
+    ]
+    fresh = [question(sqlkpi.open(path, kpi=kpi)).df() for question in questions]
+    visits = sqlkpi.open(path, kpi=kpi)
+    visits.tree(["region", "device", "channel"])
+    run, seen = DuckDBEngine._run, []
+
+    def watched(engine, statement, collect):
+        seen.append(statement if isinstance(statement, str) else to_sql(statement))
+        return run(engine, statement, collect)
+
+    monkeypatch.setattr(DuckDBEngine, "_run", watched)
+    for question, expected in zip(questions, fresh, strict=True):
+        pd.testing.assert_frame_equal(question(visits).df(), expected)
+    assert seen
+    assert not [sql for sql in seen if path.name in sql and "LIMIT 4096" not in sql]
+
+
+def test_a_filtered_question_does_not_answer_a_wider_one(tmp_path):
+    (tmp_path / "v.csv").write_text("page,y\na,1\na,0\nb,0\nb,0\n")
+    visits = sqlkpi.open(tmp_path / "v.csv", kpi="y")
+    assert root(visits.where("page = 'a'")) == (2, 0.5)
+    assert root(visits) == (4, 0.25)
+
+
+def test_a_file_that_changes_keeping_its_size_and_date(tmp_path):
+    path = tmp_path / "v.csv"
+    path.write_text("page,y\na,1\nb,0\n")
+    visits, before = sqlkpi.open(path, kpi="y"), path.stat()
+    assert root(visits) == (2, 0.5)
+    path.write_text("page,y\na,0\nb,0\n")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert root(visits) == (2, 0)
+
+
+def test_a_file_that_joins_a_glob(tmp_path):
+    pd.DataFrame({"page": "a", "y": [1, 0]}).to_parquet(tmp_path / "1.parquet")
+    visits = sqlkpi.open(str(tmp_path / "*.parquet"), kpi="y")
+    assert root(visits) == (2, 0.5)
+    pd.DataFrame({"page": "a", "y": [0, 0]}).to_parquet(tmp_path / "2.parquet")
+    assert root(visits) == (4, 0.25)
+
+
+@pytest.mark.parametrize("how", ["closed", "left open", "given"])
+def test_a_table_that_is_written_to(tmp_path, how):
+    path = tmp_path / "shop.duckdb"
+    with duckdb.connect(path) as writer:
+        writer.execute("CREATE TABLE nodes AS FROM (VALUES ('a', 1), ('b', 0)) v(page, y)")
+    writer = duckdb.connect(path) if how == "given" else None
+    visits = sqlkpi.open(writer or path, kpi="y")
+    assert root(visits) == (2, 0.5)
+    writer = writer or duckdb.connect(path)
+    writer.execute("UPDATE nodes SET y = 0")
+    if how == "closed":
+        writer.close()
+    assert root(visits) == (2, 0)
+    if how != "closed":
+        assert writer.sql("SELECT table_name FROM duckdb_tables()").fetchall() == [("nodes",)]
+        writer.close()
+
+
+def test_a_frame_that_is_written_to():
+    frame = pd.DataFrame({"page": "a", "y": [1, 0]})
+    visits = sqlkpi.open(frame, kpi="y")
+    assert root(visits) == (2, 0.5)
+    frame.loc[0, "y"] = 0
+    assert root(visits) == (2, 0)
