@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 
+OWN_MARK = "[sqlkpi]"
+"""Ends the COMMENT of each table and view that sqlkpi derives, to tell them from the user's."""
+
 
 @dataclass(frozen=True)
 class EngineOptions:
@@ -46,3 +49,30 @@ class Engine(Protocol):
     def transaction(self) -> AbstractContextManager[None]: ...
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class StoredObject:
+    name: str
+    is_view: bool
+    comment: str
+
+    @property
+    def is_own(self) -> bool:
+        """By its comment, which goes when a user replaces it with one of their own."""
+        return self.comment.endswith(OWN_MARK)
+
+    @property
+    def kind(self) -> str:
+        return "VIEW" if self.is_view else "TABLE"
+
+
+class Catalog(Protocol):
+    """The tables and views of an engine's current schema. Change them inside a transaction."""
+
+    def find(self, name: str) -> StoredObject | None:
+        """In any letter case."""
+
+    def put(self, new: StoredObject, query: exp.Query, earlier: StoredObject | None) -> None: ...
+
+    def drop(self, found: StoredObject) -> None: ...

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from sqlkpi.engines.base import OWN_MARK as OWN_MARK
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import UsageError, listing
 from sqlkpi.query import names as sql
@@ -16,9 +17,6 @@ from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.stamps import stamp
 from sqlkpi.sources.typed import TypedColumns
 from sqlkpi.spec.column import require_name
-
-OWN_MARK = "[sqlkpi]"
-"""Ends the COMMENT of each table and view that sqlkpi derives, to tell them from the user's."""
 
 _TABLES = """
     SELECT table_schema, table_name, table_type = 'BASE TABLE', table_comment

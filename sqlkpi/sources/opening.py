@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlkpi.engines.base import EngineOptions
 from sqlkpi.engines.duckdb import DuckDBEngine, is_connection
+from sqlkpi.engines.servers import is_server
 from sqlkpi.errors import UsageError
 from sqlkpi.sources.base import Source
 from sqlkpi.sources.database import DatabaseSource
@@ -13,9 +14,12 @@ from sqlkpi.sources.files.finding import first_bytes, known_format
 from sqlkpi.sources.files.source import FileSource
 from sqlkpi.sources.frame import FrameSource
 from sqlkpi.sources.options import ReadOptions
+from sqlkpi.sources.server import open_server
 
 
 def open_source(given: Any, options: ReadOptions, engine_options: EngineOptions) -> Source:
+    if is_server(given):
+        return open_server(given, options, engine_options)
     if is_connection(given):
         return DatabaseSource(DuckDBEngine(engine_options, given), None, options)
     if isinstance(given, str | os.PathLike) and is_duckdb_file(Path(given)):
