@@ -65,7 +65,7 @@ def _edges(slices: Sequence[_Slice], bins: int) -> tuple[float, ...]:
     whole = sum(each.n for each in slices)
     heavy = [each for each in slices if each.low == each.high and each.n >= whole / bins]
     edges = {
-        _roundest(below.high, above.low)
+        roundest(below.high, above.low)
         for below, above in pairwise(slices)
         if below in heavy or above in heavy
     }
@@ -79,13 +79,13 @@ def _edges(slices: Sequence[_Slice], bins: int) -> tuple[float, ...]:
             for leeway in (-1 / 3, 1 / 3)
         )
         if first.low < last.high:
-            edges.add(_roundest(first.low, last.high))
+            edges.add(roundest(first.low, last.high))
         elif first != slices[0]:
-            edges.add(_roundest(slices[slices.index(first) - 1].high, first.low))
+            edges.add(roundest(slices[slices.index(first) - 1].high, first.low))
     return tuple(sorted(edges)[: bins - 1])
 
 
-def _roundest(above: float, up_to: float) -> float:
+def roundest(above: float, up_to: float) -> float:
     """The number with the fewest digits for which `above < number <= up_to`."""
     if above < 0 <= up_to:
         return 0
