@@ -45,7 +45,7 @@ class Question:
         return self.reader.source_rows(*self.form.inputs, *expressions, self.unit)
 
     def rows(self, *, keep: bool = True) -> Rows:
-        """The quickest rows to read. Unless `keep` is off, a scan leaves its cells for next time."""
+        """The quickest rows to read. With `keep`, a scan leaves its cells for next time."""
         if self.kpi.kind is KpiKind.AGGREGATE:
             self.reader.rows([])
             return self.source_rows()

@@ -28,8 +28,9 @@ def weighted(aggregate: exp.Expr, weight: exp.Expr) -> exp.Expr:
             return total(ONE if counts_all else one_if(is_present(node.this)))
         if isinstance(node, exp.Avg) and not isinstance(node.parent, exp.Filter):
             return exp.paren(total(node.this) / total(one_if(is_present(node.this))))
+        name = node.name if isinstance(node, exp.Anonymous) else node.key
         raise UsageError(
-            f"{node.name if isinstance(node, exp.Anonymous) else node.key}() cannot take --weight into account. "
+            f"{name}() cannot take --weight into account. "
             "Use sums, counts and means, or drop --weight."
         )
 
