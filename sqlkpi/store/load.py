@@ -212,7 +212,7 @@ def _changes(
     given = {slot.column.name.casefold() for batch in batches for slot in batch.slots}
     for slot, column in zip(stored, columns, strict=False):
         if slot.column.sql_type != column.sql_type:
-            yield f"The column {column.name!r} was {slot.column.sql_type} and is now {column.sql_type}."
+            yield f"The column {column.name!r} went from {slot.column.sql_type} to {column.sql_type}."
         if column.name.casefold() not in given:
             yield f"The new rows have no column {column.name!r}: it is missing in them."
     for column in columns[len(stored) :] if stored else ():

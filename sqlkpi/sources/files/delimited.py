@@ -78,9 +78,12 @@ class DelimitedFile:
         must_copy |= records.is_irregular or not records.delimiter.isascii()
         body = Body(head, header, self._label)
         size = path.stat().st_size
-        if must_copy or size <= _SMALL_BYTES or _ends_oddly(records, size, len(header.cells)):
-            self._survey(header, must_copy)
-        elif any(label_place(Row(row)) is not None for row in list(body)[:1]) or body.is_irregular:
+        if (
+            must_copy
+            or size <= _SMALL_BYTES
+            or _starts_oddly(body)
+            or _ends_oddly(records, size, len(header.cells))
+        ):
             self._survey(header, must_copy)
         else:
             self._layout = self._in_place(header, records, body, ())
@@ -216,6 +219,11 @@ def _is_padded(records: Records, header: Header) -> bool:
 
 def _are_blank(names: Iterable[str]) -> exp.Expr:
     return call("trim", call("concat", *map(sql.column, dict.fromkeys(names)))).eq(sql.literal(""))
+
+
+def _starts_oddly(head: Body) -> bool:
+    rows = list(head)
+    return head.is_irregular or any(label_place(Row(row)) is not None for row in rows[:1])
 
 
 def _ends_oddly(records: Records, size: int, width: int) -> bool:

@@ -66,6 +66,11 @@ class FileSource:
     def version(self) -> Hashable | None:
         return self._version
 
+    @property
+    def unshareable(self) -> str | None:
+        """As `Relation.unshareable`, for the latest question."""
+        return self._table.files.unshareable if isinstance(self._table, TextTable) else None
+
     def names(self) -> Sequence[str]:
         return self._opened().names()
 
