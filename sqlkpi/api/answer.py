@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from sqlkpi.errors import UsageError
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.render import output, tables
 from sqlkpi.render.words import printable
@@ -17,9 +18,9 @@ R = TypeVar("R", bound=Result, covariant=True)
 class Answer(Generic[R]):
     """What a verb returns. The keys of `to_dict()` are attributes too, such as `.rows`."""
 
-    def __init__(self, result: R, dialect: str = "duckdb") -> None:
+    def __init__(self, result: R, dialect: str = "duckdb", unshareable: str | None = None) -> None:
         self.result = result
-        self._dialect = dialect
+        self._dialect, self._unshareable = dialect, unshareable
 
     def to_dict(self) -> Record:
         return self.result.to_dict()
@@ -33,6 +34,11 @@ class Answer(Generic[R]):
         return self.to_sql()
 
     def to_sql(self, dialect: str | None = None) -> str:
+        if self._unshareable:
+            raise UsageError(
+                f"No SQL runs on this source elsewhere: {self._unshareable}. "
+                "Put it into a table with `sqlkpi load`, and ask that."
+            )
         queries = self.result.queries()
         return ";\n\n".join(to_sql(each, dialect or self._dialect, pretty=True) for each in queries)
 

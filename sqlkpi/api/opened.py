@@ -14,4 +14,5 @@ class Opened:
         self.scope = scope
 
     def _answer(self, result: R) -> Answer[R]:
-        return Answer(result, self.scope.source.engine.dialect)
+        source = self.scope.source
+        return Answer(result, source.engine.dialect, getattr(source, "unshareable", None))
