@@ -47,16 +47,17 @@ class TextTable:
         self._problems: dict[str, str] = {}
         self._lookalikes: dict[str, str] = {}
         self._tallies: list[_Tally] = []
+        self._is_settled = False
 
     def names(self) -> Sequence[str]:
         return self.files.names
 
     def relation(self, names: Sequence[str]) -> Relation:
         names = list(dict.fromkeys(names))
-        tally = self._tally(names) if self._engine.can_keep else None
+        tally = self._tally(names) if self._engine.can_keep and not self._is_settled else None
         if unread := [name for name in names if name not in self._readings]:
             self._readings |= self._persisting(lambda: self._read(self._rows(unread), unread))
-        if tally is None:
+        if tally is None and not self._is_settled:
             self._settle_layouts(names)
         readings = {name: self._readings[name] for name in names}
         scan = self.files.scan(names, Purpose.LASTING)
@@ -71,6 +72,12 @@ class TextTable:
             self.files.unshareable,
             self.files.follows_new_files,
         )
+
+    def settle(self, cells: exp.Expr, names: Sequence[str]) -> Readings:
+        """Types columns by cells from earlier scans, with COPIES. No tally is made after that."""
+        self._readings |= self._read(cells, names, sql.column(COPIES))
+        self._is_settled = True
+        return self._readings
 
     def release(self) -> None:
         while self._tallies:
