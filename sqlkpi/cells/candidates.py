@@ -50,7 +50,7 @@ def find_candidates(reader: Reader, kpi_inputs: Sequence[exp.Expr], n: exp.Expr)
         and relation.columns[name].type in (ColumnType.TEXT, ColumnType.INTEGER)
     ]
     for name, in_head in zip(labels, _head_counts(reader, labels), strict=True):
-        if _names_a_visitor(name) and _is_visitor(reader, name, in_head[0]):
+        if names_a_visitor(name) and _is_visitor(reader, name, in_head[0]):
             reasons[name] = "id: it names the visitor"
             if unit is None and reader.unit is None and _repeats(reader, name):
                 unit = name
@@ -70,7 +70,7 @@ def _head_counts(reader: Reader, names: Sequence[str]) -> list[tuple[int, int]]:
     return list(zip(found[: len(names)], found[len(names) :], strict=True))
 
 
-def _names_a_visitor(name: str) -> bool:
+def names_a_visitor(name: str) -> bool:
     words = words_of(name)
     if len(words) == 1:
         return words[0].removesuffix("id") in _VISITORS or words[0] == "uid"
