@@ -3,6 +3,7 @@
 import math
 import unicodedata
 
+from sqlkpi.results.explorer import Figures
 from sqlkpi.results.tree import Node
 from sqlkpi.spec.kpi import Kpi, KpiKind
 
@@ -57,7 +58,7 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def caution(kpi: Kpi, node: Node) -> str:
+def caution(kpi: Kpi, node: Node | Figures) -> str:
     """`pure` where every row has one outcome; `uncertain` where the rows are too few to say."""
     if node.kpi is None or kpi.kind in (KpiKind.SUM, KpiKind.AGGREGATE):
         return ""
