@@ -1,7 +1,55 @@
 """`report`."""
 
+import datetime as dt
+import os
+
+from sqlkpi.api.answer import Answer
 from sqlkpi.api.opened import Opened
+from sqlkpi.cells.dimensions import By
+from sqlkpi.render.report import check_report_name, save_report
+from sqlkpi.results.model import Trained
+from sqlkpi.results.report import Report
+from sqlkpi.spec.calendar import Calendar
+from sqlkpi.spec.period import Timing
+
+MIN_N = 10
+
+
+class ReportAnswer(Answer[Report]):
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write HTML, Markdown or JSON, by the file's extension."""
+        save_report(self.result, path)
 
 
 class Reporting(Opened):
-    pass
+    def report(
+        self,
+        output: str | os.PathLike[str] | None = None,
+        by: By | None = None,
+        *,
+        title: str | None = None,
+        min_n: float = MIN_N,
+        bins: int | None = None,
+        period: str = "week",
+        before: str | None = None,
+        after: str | None = None,
+        as_of: str | dt.date | None = None,
+        timezone: str = "UTC",
+        week_start: str = "monday",
+        model: Trained | bool = True,
+    ) -> ReportAnswer:
+        """Every verb's answer on one page, which is written to `output` if that is given.
+
+        It shows nothing of a group with fewer than `min_n` rows, and no row from `as_of` on counts.
+        `model` is a trained model's result to show rather than train one, or False for none.
+        """
+        from sqlkpi.api.report_assembly import Request, assemble
+
+        if output is not None:
+            check_report_name(output)
+        timing = Timing(Calendar(period, timezone, week_start), before, after, as_of)
+        report = assemble(self.scope, Request(by, title, min_n, bins, timing, model))
+        answer = ReportAnswer(report, report.dialect)
+        if output is not None:
+            answer.save(output)
+        return answer

@@ -1,0 +1,78 @@
+"""Works out, ahead of time, every node that a report's reader can open."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlkpi.analysis.explorer import measuring
+from sqlkpi.analysis.explorer.planning import Plan, PlannedSplit, choose_sets, plan_nodes
+from sqlkpi.analysis.explorer.suggesting import split_gains
+from sqlkpi.analysis.gain import RANKABLE
+from sqlkpi.cells.question import Question
+from sqlkpi.query.gain import gain_sums
+from sqlkpi.query.groupings import groupings_query
+from sqlkpi.query.rollup import node_sums, rollup_query
+from sqlkpi.results.explorer import Explorer, Split
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.kpi import KpiKind
+
+MOST_DIMENSIONS = 30
+_MOST_SEGMENTS_A_SET = 20_000
+
+
+def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: float) -> Explorer:
+    """The question's dimensions come best first. It has `n` rows, and at least `min_n`."""
+    if len(question.dimensions) > MOST_DIMENSIONS:
+        question.reader.note(
+            f"The tree offers {MOST_DIMENSIONS} of the {len(question.dimensions)} dimensions."
+        )
+        question = question.about(question.dimensions[:MOST_DIMENSIONS])
+    kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
+    adds_up = kpi.kind is KpiKind.SUM or (kpi.kind is not KpiKind.AGGREGATE and not question.unit)
+    sums = ["n"] if kpi.kind is KpiKind.AGGREGATE else node_sums(kpi.kind)
+    rows = question.rows(keep=question.has_few_cells())
+    [scanned] = reader.fetch_one(rows.select(exp.Count(this=exp.Star())))
+    counts = [n_values.get(each.name) for each in dimensions]
+    masks = choose_sets(counts, n / max(min_n, 1), scanned, adds_up)
+    terms = {name: question.terms[name] for name in sums}
+    query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, _MOST_SEGMENTS_A_SET)
+    plan = plan_nodes(reader.engine.fetch(query), len(dimensions), masks, min_n)
+    nodes = measuring.from_sums(kpi.kind, plan) if adds_up else measuring.from_rows(question, plan)
+    gains: Mapping[tuple[int, int], float] = {}
+    if kpi.kind in RANKABLE:
+        places = {name: sums.index(name) for name in gain_sums(kpi)}
+        gains = split_gains(kpi, plan, places, question.clustering.inflation)
+    source = question.source_rows()
+    return Explorer(
+        kpi=kpi,
+        dimensions=tuple(each.name for each in dimensions),
+        nodes=nodes,
+        splits=_best_first(plan, dimensions, gains),
+        bounded=frozenset(plan.bounded),
+        min_n=min_n,
+        queries=lambda: [rollup_query(source, kpi, dimensions[:3], question.unit)],
+    )
+
+
+def _best_first(
+    plan: Plan, dimensions: Sequence[Dimension], gains: Mapping[tuple[int, int], float]
+) -> dict[int, list[Split]]:
+    def rank(split: PlannedSplit) -> tuple[bool, float, int]:
+        # Rounded, so that equal gains rank the same on every engine.
+        gain = round(gains.get((split.parent, split.dimension), 0.0), 12)
+        return len(split.children) + split.has_rest == 1, -gain, split.dimension
+
+    by_node: dict[int, list[Split]] = {}
+    for split in sorted(plan.splits, key=rank):
+        offered, dimension = by_node.setdefault(split.parent, []), dimensions[split.dimension]
+        children = split.children
+        keys = [plan.keys[child][split.dimension] for child in children]
+        if dimension.type.is_number or dimension.type.is_time:
+            in_order = sorted(zip(keys, children, strict=True), key=lambda e: (e[0] is None, e[0]))
+            keys, children = [key for key, _ in in_order], [child for _, child in in_order]
+        values = keys if dimension.edges is None else list(map(dimension.decode, keys))
+        is_suggested = not offered and rank(split)[1] < 0
+        offered.append(
+            Split(split.dimension, values, children, split.has_rest, split.other, is_suggested)
+        )
+    return by_node

@@ -1,0 +1,83 @@
+"""The KPI and its interval for each planned node, by the same SQL as a tree's."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from typing import Any
+
+from sqlglot import exp
+
+from sqlkpi.analysis import estimates
+from sqlkpi.analysis.explorer.planning import Plan, PlannedSplit
+from sqlkpi.cells.question import Question
+from sqlkpi.query.conditions import dimension_key, value_condition
+from sqlkpi.query.groupings import positions
+from sqlkpi.query.names import cast, first_of, literal, own, when
+from sqlkpi.query.rollup import tree_steps
+from sqlkpi.results.base import count
+from sqlkpi.results.explorer import ROOT, Figures
+from sqlkpi.spec.column import ColumnType
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.kpi import KpiKind
+
+
+def from_sums(kind: KpiKind, plan: Plan) -> list[Figures]:
+    return list(map(Figures._make, estimates.from_sums(kind, plan.sums)))
+
+
+def from_rows(question: Question, plan: Plan) -> list[Figures]:
+    """Where sums do not add up: one query for all the splits of one set by one dimension."""
+    alike: dict[tuple[int, int], list[PlannedSplit]] = {}
+    for split in plan.splits:
+        alike.setdefault((plan.masks[split.parent], split.dimension), []).append(split)
+    found: dict[int, Figures] = {}
+    # Those with "other" nodes need their query anyway, and may spare the rest theirs.
+    for splits in sorted(alike.values(), key=lambda each: all(s.other is None for s in each)):
+        wanted = (node for split in splits for node in (*split.children, split.other))
+        if any(node is not None and node not in found for node in wanted):
+            found |= _measure(question, *_node_of_each_row(question.dimensions, plan, splits))
+    found = found or _measure(question, literal(0), {})
+    return [found[node] for node in range(len(plan.sums))]
+
+
+def _node_of_each_row(
+    dimensions: Sequence[Dimension], plan: Plan, splits: Sequence[PlannedSplit]
+) -> tuple[exp.Expr, dict[int, int]]:
+    """A number for each row, and the node that each number stands for.
+
+    It has a digit for each dimension: 0 for a value that no node here has, as in "other".
+    """
+    children = [child for split in splits for child in split.children]
+    digits: dict[int, dict[Any, int]] = {}
+    spelt: dict[int, exp.Expr] = {}
+    place = 1
+    for at in positions(plan.masks[children[0]]):
+        values = dict.fromkeys(plan.keys[child][at] for child in children)
+        digits[at] = {value: (digit + 1) * place for digit, value in enumerate(values)}
+        key = dimension_key(dimensions[at])
+        branches = [(value_condition(key, v), literal(digit)) for v, digit in digits[at].items()]
+        spelt[at] = cast(first_of(branches, literal(0)), "BIGINT")
+        place *= len(values) + 1
+
+    def number(node: int) -> int:
+        return sum(digits[at][plan.keys[node][at]] for at in positions(plan.masks[node]))
+
+    nodes = {number(child): child for child in children}
+    which = reduce(add, spelt.values())
+    others = {number(split.parent): split.other for split in splits if split.other is not None}
+    if others:
+        above = [each for at, each in spelt.items() if at != splits[0].dimension]
+        is_shown = exp.In(this=exp.paren(which), expressions=list(map(literal, nodes)))
+        which = when(is_shown, which, reduce(add, above) if above else literal(0))
+    return which, nodes | others
+
+
+def _measure(question: Question, which: exp.Expr, nodes: dict[int, int]) -> dict[int, Figures]:
+    numbered = [Dimension("node", cast(which, "BIGINT"), ColumnType.INTEGER)]
+    steps = tree_steps(question.rows(keep=False), question.kpi, numbered, question.unit)
+    query = steps.finish(steps.from_last(*map(own, ("depth", "dim_1", *Figures._fields))))
+    return {
+        nodes[number] if depth else ROOT: Figures(count(n), *rest)
+        for depth, number, n, *rest in question.reader.engine.fetch(query)
+        if not depth or number in nodes
+    }

@@ -1,0 +1,157 @@
+"""What is said beside each part, in a report or a notebook."""
+
+from collections.abc import Sequence
+
+from sqlkpi.render import words
+from sqlkpi.render.phrases import counted, joined
+from sqlkpi.results.explorer import ROOT, Explorer
+from sqlkpi.results.gain import DimensionGain, Gain
+from sqlkpi.results.model import Rule
+from sqlkpi.results.model_summary import ModelSummary
+from sqlkpi.results.report import Report
+from sqlkpi.results.segments import Finding
+from sqlkpi.results.trend import Trend
+from sqlkpi.results.why import Cause, Why
+from sqlkpi.spec.dimension import Skipped
+from sqlkpi.spec.kpi import KpiKind
+from sqlkpi.spec.segment import value_label
+
+_HIGHEST_RULES, _LOWEST_RULES = 5, 3
+
+
+def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]:
+    """The heading of one of the report's parts, and the sentences under it."""
+    if part == "trend" and report.trend:
+        period = report.trend.calendar.period
+        return f"{period.capitalize()} by {period}", _trend_key(report.trend) * is_drawn
+    if part == "why":
+        return "What moved it", "From one period to the next, with each cause’s part in the change."
+    if part == "gain" and report.gain:
+        return "What matters most", (
+            "How much of the difference in outcomes each dimension explains on its own, "
+            "after allowing for chance."
+        )
+    if part == "segments":
+        return "Highest and lowest segments", (
+            "Groups that differ from the whole by more than chance would. They can overlap. "
+            "Impact is how far a group’s total is from what the overall value would give it."
+        )
+    if part == "model" and report.model:
+        return "What predicts it", model_verdict(report.model)
+    return "Drill down", "All the data, split by one dimension after another."
+
+
+def _trend_key(trend: Trend) -> str:
+    told = [f"Each point is a {trend.calendar.period}, placed at its first day."]
+    if trend.calendar.period == "day":
+        told = ["Each point is a day."]
+    if any(point.ci_low is not None for point in trend.points):
+        told.append("The band is the 95% interval.")
+    if not all(point.complete for point in trend.points):
+        told.append(f"A hollow point is an incomplete {trend.calendar.period}.")
+    return " ".join(told)
+
+
+def tree_key(explorer: Explorer) -> str:
+    if explorer.nodes[ROOT].ci_low is None:
+        return "Each column has a scale of its own. “Other” gathers the smallest groups."
+    return (
+        "Blue is clearly above the overall value, which the upright line marks, and orange clearly "
+        "below. The whisker and the range under it are the 95% interval; a pale bar rests on "
+        "little data. “Other” gathers the smallest groups."
+    )
+
+
+def movement(why: Why, cause: Cause) -> str:
+    if not cause.n_before or not cause.n_after:
+        return "new" if cause.n_after else "gone"
+    if cause.kind == "rate" or why.kpi.kind is KpiKind.SUM:
+        before, after = (words.kpi_value(why.kpi, v) for v in (cause.kpi_before, cause.kpi_after))
+        return f"{before} → {after}"
+    return f"{words.percent(cause.share_before)} → {words.percent(cause.share_after)} of traffic"
+
+
+def remainder(why: Why) -> str:
+    if why.everywhere:
+        return "A shift in all segments"
+    return "Everything else" if why.causes else "Change"
+
+
+def impact(found: Finding) -> str:
+    size = abs(found.impact)
+    return ("+" if found.impact > 0 else "−") + words.number(round(size) if size >= 10 else size)
+
+
+def telling_rules(model: ModelSummary) -> Sequence[Rule]:
+    rules = model.rules
+    if len(rules) <= _HIGHEST_RULES + _LOWEST_RULES or model.kpi.kind is KpiKind.CLASSES:
+        return rules[: _HIGHEST_RULES + _LOWEST_RULES]
+    return [*rules[:_HIGHEST_RULES], *rules[-_LOWEST_RULES:]]
+
+
+def rules_shown(model: ModelSummary) -> str:
+    shown = len(telling_rules(model))
+    if shown == model.leaves or not model.beats_constant:
+        return ""
+    which = "largest" if model.kpi.kind is KpiKind.CLASSES else "highest and the lowest"
+    return f"These are {shown} of its {model.leaves:,} rules: the {which}."
+
+
+def predicted(model: ModelSummary, rule: Rule) -> str:
+    if isinstance(rule.prediction, float) and rule.probability is None:
+        return words.number(rule.prediction)
+    chance = words.percent(rule.probability)
+    if model.kpi.kind is not KpiKind.CLASSES:
+        return chance
+    return f"{value_label(rule.prediction)} ({chance})"
+
+
+def skipped_notes(skipped: Sequence[Skipped]) -> tuple[str, ...]:
+    by_reason: dict[str, list[str]] = {}
+    for each in skipped:
+        by_reason.setdefault(each.reason, []).append(each.column)
+    return tuple(f"Not split by {joined(names)} ({why})." for why, names in by_reason.items())
+
+
+def gain_verdict(gain: Gain) -> str:
+    real = [each.dimension for each in gain.gains if each.significant]
+    if not real:
+        return "No dimension makes more of a difference than chance would."
+    then = f", followed by {joined(real[1:3])}" if real[1:] else ""
+    return f"It differs most by {real[0]}{then}."
+
+
+def explained(gain: Gain, dimension: DimensionGain) -> float:
+    """The share of the outcome's entropy or variance that the dimension removes on new rows."""
+    whole = gain.entropy or gain.variance
+    return max(dimension.adjusted_gain, 0) / whole if whole else 0.0
+
+
+def model_verdict(model: ModelSummary) -> str:
+    if not model.beats_constant:
+        return "On rows that it had not seen, a decision tree did no better than a constant guess."
+    opening = f"A decision tree sorts the {counted(model.kpi)} into {model.leaves:,} groups."
+    top = next((band for band in model.bands if band.share >= 0.15), None)
+    if top is None or top.captured is None or not top.share < top.captured <= 1:
+        return opening
+    what = "positive outcomes" if model.kpi.kind is KpiKind.RATE else "total"
+    return (
+        f"{opening} Among those it had not seen, the {words.percent(top.share, 0)} that it ranked "
+        f"highest held {words.percent(top.captured, 0)} of the {what}."
+    )
+
+
+def model_scores(model: ModelSummary) -> str:
+    scores = model.holdout
+    told = []
+    if scores.auc is not None:
+        told.append(f"AUC {scores.auc:.3f}, where 0.5 is a guess and 1 is perfect")
+    if scores.accuracy is not None:
+        accuracy, baseline = map(words.percent, (scores.accuracy, scores.baseline_accuracy))
+        told.append(f"accuracy {accuracy}, against {baseline} for always naming the commonest")
+    if scores.rmse is not None:
+        error, baseline = map(words.number, (scores.rmse, scores.baseline_rmse))
+        told.append(f"typical error (RMSE) {error}, against {baseline} for the mean")
+    return f"On {words.number(scores.n)} held-out {counted(model.kpi)}: {'; '.join(told)}." * bool(
+        told
+    )

@@ -1,0 +1,147 @@
+"""What a report opens and ends with. It holds users' text as it is: escape it for the page."""
+
+from typing import NamedTuple
+
+from sqlkpi.render import sentences, words
+from sqlkpi.render.captions import gain_verdict, skipped_notes
+from sqlkpi.render.phrases import counted, days, kpi_name, period, signed, size, value
+from sqlkpi.results.explorer import ROOT
+from sqlkpi.results.report import FindingName, Report
+from sqlkpi.results.segments import Finding
+from sqlkpi.results.why import Cause
+from sqlkpi.spec.segment import segment_label
+
+_MOST_CAUSES = 5
+_RESOLVED = {
+    "rate up": "the rise in {}",
+    "rate down": "the fall in {}",
+    "mix up": "the shift in the traffic of {}",
+    "mix down": "the shift in the traffic of {}",
+    "high": "{} as a high segment",
+    "low": "{} as a low segment",
+}
+
+
+class Point(NamedTuple):
+    """A sentence of the opening, parted after the segment that it is about."""
+
+    subject: str
+    rest: str
+    raises_kpi: bool
+    status: str | None
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+
+
+def headline(report: Report) -> str:
+    name, why, overall = kpi_name(report.kpi), report.why, report.overall
+    if overall is None:
+        return "There are too few rows to report on"
+    if why is None or why.before is None or why.after is None:
+        if overall.kpi is None:
+            return f"{name} has no value"
+        return f"{name} is {words.kpi_value(report.kpi, overall.kpi)}"
+    before, after = (words.kpi_value(report.kpi, each) for each in (why.before, why.after))
+    if not why.significant:
+        return f"{name} is {after}, with no clear change from {before}"
+    return f"{name} {'rose' if why.after > why.before else 'fell'} from {before} to {after}"
+
+
+def lead(report: Report) -> str:
+    if report.overall is None:
+        return f"A report shows no group of fewer than {words.number(max(report.min_n, 1))} rows."
+    if why := report.why:
+        periods = f"{period(why.period_after)} against {period(why.period_before)}."
+        return f"{periods} {sentences.verdict(why)}"
+    if report.gain:
+        return gain_verdict(report.gain)
+    return _leader(report) or f"It is taken over {size(report.kpi, report.overall.n)}."
+
+
+def points(report: Report) -> list[Point]:
+    """The causes of the change, or without one the segment that stands out most each way."""
+
+    def point(found: Cause | Finding, sentence: str, size: float) -> Point:
+        label, status = segment_label(found.segment), report.statuses.get(FindingName.of(found))
+        subject = label if sentence.startswith(label) else ""
+        rest = sentence.removeprefix(subject).replace(" -", " −")
+        return Point(subject, rest, size > 0, status)
+
+    if why := report.why:
+        causes = why.causes[:_MOST_CAUSES]
+        return [point(each, sentences.cause_sentence(why, each), each.effect) for each in causes]
+    found = [*report.segments.best[:1], *report.segments.worst[:1]] if report.segments else []
+    return [point(each, _segment_sentence(report, each), each.impact) for each in found]
+
+
+def provenance(report: Report) -> str:
+    trend = report.trend
+    return f"{report.source} · {days(trend.first_day, trend.last_day)}" if trend else report.source
+
+
+def figures(report: Report) -> list[Figure]:
+    kpi, why, overall = report.kpi, report.why, report.overall
+    if overall is None:
+        return []
+    whole = words.kpi_value(kpi, overall.kpi)
+    if why is None:
+        interval = words.interval(kpi, overall.ci_low, overall.ci_high)
+        return [
+            Figure("Overall", whole, interval and f"95% interval {interval}"),
+            Figure("Based on", words.number(overall.n), counted(kpi)),
+        ]
+    relative = ""
+    if why.change and why.before and why.before > 0:
+        direction = "higher" if why.change > 0 else "lower"
+        relative = f"{words.percent(abs(why.change) / why.before, 1)} {direction}"
+    return [
+        Figure(period(why.period_after), words.kpi_value(kpi, why.after), size(kpi, why.n_after)),
+        Figure("Change", signed(kpi, why.change), relative),
+        Figure("All the data", whole, size(kpi, overall.n)),
+    ]
+
+
+def resolved(report: Report) -> str:
+    told = [_RESOLVED.get(name.kind, "{}").format(name.segment) for name in report.resolved]
+    return f"Resolved since the last period: {'; '.join(told)}." if told else ""
+
+
+def notes(report: Report) -> list[str]:
+    told = [f"Only rows where {condition} are counted." for condition in report.filters]
+    told += report.notes
+    told += skipped_notes(report.skipped)
+    if report.min_n > 1:
+        told.append(f"No group of fewer than {size(report.kpi, report.min_n)} is shown or named.")
+    return told
+
+
+def _segment_sentence(report: Report, found: Finding) -> str:
+    kpi, overall = report.kpi, report.overall
+    assert overall is not None
+    side = "above" if found.impact > 0 else "below"
+    return (
+        f"{segment_label(found.segment)} stands at {words.kpi_value(kpi, found.kpi)}, {side} the "
+        f"overall {words.kpi_value(kpi, overall.kpi)}, on {words.percent(found.n / overall.n)} of "
+        f"the {counted(kpi)}."
+    )
+
+
+def _leader(report: Report) -> str:
+    """For a KPI that cannot be tested: the highest value of the first dimension."""
+    explorer = report.explorer
+    if explorer is None or ROOT not in explorer.splits:
+        return ""
+    split = explorer.splits[ROOT][0]
+    kpis = (explorer.nodes[child].kpi for child in split.children)
+    known = [(kpi, found) for kpi, found in zip(kpis, split.values, strict=True) if kpi is not None]
+    if not known:
+        return ""
+    highest, found = max(known, key=lambda each: each[0])
+    name = explorer.dimensions[split.dimension]
+    return (
+        f"By {name}, it is highest for {value(found)}, at {words.kpi_value(report.kpi, highest)}."
+    )
