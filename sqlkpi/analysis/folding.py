@@ -86,10 +86,7 @@ def _plan(branch: Branch, tops: Sequence[int], min_n: float, spare: int) -> list
 
 def _settle(planned: Sequence[Node | _Fold], pool: Pool) -> list[Node]:
     folds = [each for each in planned if isinstance(each, _Fold)]
-    segments = [
-        {**each.parent.segment, last_condition(each.members[0].segment)[0]: _values(each.members)}
-        for each in folds
-    ]
+    segments = list(map(_other_segment, folds))
     others = iter(zip(segments, pool(segments, [each.members for each in folds]), strict=True))
     nodes: list[Node] = []
     for each in planned:
@@ -101,6 +98,12 @@ def _settle(planned: Sequence[Node | _Fold], pool: Pool) -> list[Node]:
         estimate = (n, kpi, low, high, n / each.parent.n, lift, entropy)
         nodes.append(Node(each.parent.depth + 1, segment, *estimate, is_other=True))
     return nodes
+
+
+def _other_segment(fold: _Fold) -> Segment:
+    # From a member, not the parent: a dimension that is split again moves to the end.
+    segment = fold.members[0].segment
+    return {**segment, last_condition(segment)[0]: _values(fold.members)}
 
 
 def _value(node: Node) -> object:

@@ -11,14 +11,12 @@ from sqlkpi.analysis import estimates
 from sqlkpi.analysis.choosing import usable
 from sqlkpi.analysis.folding import Pool, fit_screen, fold
 from sqlkpi.cells.question import Question
-from sqlkpi.engines.base import Row
 from sqlkpi.errors import LimitError, UsageError, listing
 from sqlkpi.query.names import own
 from sqlkpi.query.rollup import ESTIMATE, in_tree_order, node_sums, rollup_query, tree_steps
 from sqlkpi.query.sums import key_names
 from sqlkpi.results.base import count
-from sqlkpi.results.tree import Node, Tree
-from sqlkpi.spec.dimension import Dimension
+from sqlkpi.results.tree import Node, RollupNodes, Tree
 from sqlkpi.spec.kpi import KpiKind
 
 MEASURABLE = (KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO, KpiKind.SUM, KpiKind.AGGREGATE)
@@ -60,10 +58,25 @@ def grow(question: Question, pruning: Pruning) -> Tree:
     kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
     if len(dimensions) > limits.TREE_LEVELS:
         raise LimitError(f"A tree has at most {limits.TREE_LEVELS} levels. Try --auto.")
-    adds_up = kpi.kind is KpiKind.SUM or (kpi.kind is not KpiKind.AGGREGATE and not question.unit)
-    nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if adds_up else [])
+    nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if _adds_up(question) else [])
     if not nodes[0].n:
         reader.note("No labelled row matches." if unlabelled else "No row matches.")
+    source = question.source_rows()
+
+    def queries() -> list[exp.Expr]:
+        return [rollup_query(source, kpi, dimensions, question.unit)]
+
+    return as_tree(question, nodes, unlabelled, pruning, queries)
+
+
+def as_tree(
+    question: Question,
+    nodes: list[Node],
+    unlabelled: float,
+    pruning: Pruning,
+    queries: Callable[[], Sequence[exp.Expr]],
+) -> Tree:
+    adds_up = _adds_up(question)
     pool = _pool(question, adds_up)
     overview: Callable[[], Sequence[Node]]
     if pruning.top is None and pruning.min_n is None:
@@ -73,27 +86,27 @@ def grow(question: Question, pruning: Pruning) -> Tree:
     else:
         nodes = fold(nodes, pool, pruning.top, pruning.min_n or 0)
         overview = nodes.copy
-    source = question.source_rows()
-
-    def queries() -> list[exp.Expr]:
-        return [rollup_query(source, kpi, dimensions, question.unit)]
-
     return Tree(
-        kpi=kpi,
-        dimensions=dimensions,
+        kpi=question.kpi,
+        dimensions=question.dimensions,
         nodes=nodes,
         overview=overview,
         unlabelled=unlabelled,
         skipped=question.skipped,
-        notes=tuple(reader.notes),
+        notes=tuple(question.reader.notes),
         queries=queries,
     )
 
 
-def _nodes(question: Question, sums: Sequence[str]) -> tuple[list[Node], float]:
+def _adds_up(question: Question) -> bool:
+    kind = question.kpi.kind
+    return kind is KpiKind.SUM or (kind is not KpiKind.AGGREGATE and not question.unit)
+
+
+def _nodes(question: Question, sums: Sequence[str]) -> tuple[Sequence[Node], float]:
     dimensions = question.dimensions
     steps = tree_steps(question.rows(), question.kpi, dimensions, question.unit)
-    columns = ["depth", *key_names(len(dimensions)), *ESTIMATE, "unlabelled", *sums]
+    columns = ["depth", *key_names(len(dimensions)), *ESTIMATE, *sums, "unlabelled"]
     query = in_tree_order(steps, list(map(own, columns)), len(dimensions))
     rows = question.reader.engine.fetch(query.limit(limits.TREE_NODES + 1, copy=False))
     if len(rows) > limits.TREE_NODES:
@@ -103,20 +116,9 @@ def _nodes(question: Question, sums: Sequence[str]) -> tuple[list[Node], float]:
         )
     unlabelled = count(rows[0][columns.index("unlabelled")]) if rows else 0
     if not rows or not rows[0][columns.index("n")]:
+        question.reader.note("No labelled row matches." if unlabelled else "No row matches.")
         return [Node(0, {}, 0, None, None, None, None, None, None)], unlabelled
-    return _as_nodes(rows, dimensions), unlabelled
-
-
-def _as_nodes(rows: Sequence[Row], dimensions: Sequence[Dimension]) -> list[Node]:
-    n = len(dimensions) + 1
-    segments: list[dict[str, object]] = [{}] * n
-    nodes = []
-    for row in rows:
-        if depth := row[0]:
-            dimension = dimensions[depth - 1]
-            segments[depth] = {**segments[depth - 1], dimension.name: dimension.decode(row[depth])}
-        nodes.append(Node(depth, segments[depth], count(row[n]), *row[n + 1 : n + 7], row[n + 8 :]))  # type: ignore[call-arg]
-    return nodes
+    return RollupNodes(rows, dimensions), unlabelled
 
 
 def _pool(question: Question, adds_up: bool) -> Pool:

@@ -1,12 +1,14 @@
 """A KPI tree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sqlkpi.query.conditions import WhereWriter
-from sqlkpi.query.rollup import ESTIMATE
-from sqlkpi.results.base import Record, Result, Table, spread
+from sqlkpi.query.rollup import ESTIMATE, TREE_COLUMNS
+from sqlkpi.results.base import Record, Result, Table, as_cell, count, spread
+from sqlkpi.spec.column import free_names
 from sqlkpi.spec.dimension import Dimension, Skipped
 from sqlkpi.spec.segment import Segment
 
@@ -28,6 +30,48 @@ class Node(NamedTuple):
     """Whether it stands for siblings that were folded. Its segment lists their values."""
 
 
+class RollupNodes(Sequence[Node]):
+    """Rows of depth, keys, ESTIMATE, sums and unlabelled, made into nodes only if need be."""
+
+    def __init__(self, rows: Sequence[Sequence[Any]], dimensions: Sequence[Dimension]) -> None:
+        self._rows, self._dimensions = rows, dimensions
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._nodes[at]
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes)
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        n = len(self._dimensions) + 1
+        segments: list[dict[str, object]] = [{}] * n
+        nodes = []
+        for row in self._rows:
+            if depth := row[0]:
+                split = self._dimensions[depth - 1]
+                segments[depth] = {**segments[depth - 1], split.name: split.decode(row[depth])}
+            estimate = (count(row[n]), *row[n + 1 : n + len(ESTIMATE)])
+            nodes.append(
+                Node._make((depth, segments[depth], *estimate, row[n + len(ESTIMATE) : -1], False))
+            )
+        return nodes
+
+    def table(self) -> Table:
+        n = len(self._dimensions) + 1
+        columns: list[Any] = list(zip(*self._rows, strict=True))[: n + len(ESTIMATE)]
+        for at, dimension in enumerate(self._dimensions, 1):
+            if dimension.edges is not None:
+                labels = {key: as_cell(dimension.decode(key)) for key in set(columns[at])}
+                columns[at] = map(labels.__getitem__, columns[at])
+        columns[n] = map(count, columns[n])
+        names = free_names([dimension.name for dimension in self._dimensions], TREE_COLUMNS)
+        return Table(["depth", *names, *ESTIMATE], list(zip(*columns, strict=True)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tree(Result):
     verb = "tree"
@@ -40,6 +84,8 @@ class Tree(Result):
     """The nodes to draw for people: few enough for a screen, in the same kind of order."""
     unlabelled: float = 0
     skipped: tuple[Skipped, ...] = ()
+    is_automatic: bool = False
+    """Whether each node chose its own dimension, so that `dimensions` are not levels."""
 
     def records(self) -> list[Record]:
         where = WhereWriter(self.dimensions)
@@ -55,5 +101,7 @@ class Tree(Result):
         return {"by": by, "unlabelled": self.unlabelled, "skipped": self.skipped}
 
     def table(self) -> Table:
+        if isinstance(self.nodes, RollupNodes):
+            return self.nodes.table()
         records = [node._asdict() for node in self.nodes]
         return spread(records, ("depth", "segment", *ESTIMATE), [d.name for d in self.dimensions])

@@ -32,7 +32,8 @@ def draw(tree: Tree) -> RenderableType:
             "" if node.lift is None else f"{node.lift:.2f}×",
             Text(marks, "yellow"),
         )
-    names = " › ".join(dimension.name for dimension in tree.dimensions)
+    joint = ", " if tree.is_automatic else " › "
+    names = joint.join(dimension.name for dimension in tree.dimensions)
     parts: list[RenderableType] = [
         text(kpi.text + (f" by {names}" if names else ""), "bold"),
         table,
