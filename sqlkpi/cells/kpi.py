@@ -5,8 +5,8 @@ from typing import Any
 from sqlglot import exp
 
 from sqlkpi import limits
+from sqlkpi.cells.dimensions import starts_with_many_values
 from sqlkpi.cells.kpi_form import KpiForm
-from sqlkpi.cells.ranges import MOST_VALUES
 from sqlkpi.cells.reader import Reader
 from sqlkpi.engines.base import Row
 from sqlkpi.errors import InputError, LimitError, listing
@@ -35,7 +35,7 @@ def resolve_kpi(reader: Reader, form: KpiForm) -> Kpi:
         return Kpi(form.text, kind, double(form.outcome), double(form.base), classes=(0, 1))
     outcome_type = reader.type_of(form.outcome)
     if outcome_type is ColumnType.BOOLEAN:
-        if isinstance(form.outcome, exp.Column):
+        if isinstance(form.outcome, exp.Column) and not is_settled(reader, form):
             _refuse_yes_or_blank(reader, form, _outcomes(reader, form), [True])
         return Kpi(form.text, KpiKind.RATE, cast(form.outcome, "INT"), classes=(False, True))
     if outcome_type is ColumnType.TEXT and not form.is_written_out:
@@ -61,25 +61,40 @@ def _outcomes(reader: Reader, form: KpiForm) -> dict[Any, float]:
     return {value: n for value, n in sorted(found, key=lambda r: (-r[1], str(r[0]))) if n > 0}
 
 
-def starts_with_many_values(reader: Reader, number: exp.Expr) -> bool:
-    return reader.widened(number).head_values([number])[0] > MOST_VALUES
+def is_settled(reader: Reader, form: KpiForm) -> bool:
+    """Whether the kind of KPI is known without a look at each of the outcome's values."""
+    if form.is_sum or form.is_aggregate or form.base is not None:
+        return form.base is None
+    if not isinstance(form.outcome, exp.Column):
+        return reader.type_of(form.outcome) is ColumnType.BOOLEAN
+    return reader.known_ends(form.outcome) not in (None, (1, 1))
 
 
 def _number_kpi(reader: Reader, form: KpiForm) -> Kpi:
-    if reader.has_cells([form.outcome]) or not starts_with_many_values(reader, form.outcome):
+    rate = Kpi(form.text, KpiKind.RATE, form.outcome, classes=(0, 1))
+    ends = reader.known_ends(form.outcome) if is_settled(reader, form) else None
+    if ends in ((0, 0), (0, 1)):
+        return rate
+    if ends is None and (
+        reader.has_cells([form.outcome]) or not starts_with_many_values(reader, form.outcome)
+    ):
         outcomes = _outcomes(reader, form)
         if outcomes.keys() <= {0, 1, None} and not _is_more_than_0_or_1(reader, form.outcome):
             _refuse_yes_or_blank(reader, form, outcomes, [1])
-            return Kpi(form.text, KpiKind.RATE, form.outcome, classes=(0, 1))
-    wide = reader.widened(form.outcome)
-    ends = exp.select(exp.Min(this=own("value_0")), exp.Max(this=own("value_0")))
-    ends.from_(wide.head([double(form.outcome)]), copy=False)
-    low, high = (
-        end or 0.0 for end in wide.remembered("ends", [form.outcome], lambda: wide.fetch_one(ends))
-    )
+            return rate
+    low, high = ends or _head_ends(reader.widened(form.outcome), form.outcome)
     # Any centre gives the same answer, but for rounding.
-    centre = low if 1000 * (high - low) < abs(low) else 0.0
+    centre = float(low) if 1000 * (high - low) < abs(low) else 0.0
     return Kpi(form.text, KpiKind.MEAN, double(form.outcome), centre=centre)
+
+
+def _head_ends(reader: Reader, number: exp.Expr) -> tuple[float, float]:
+    def look() -> Row:
+        ends = exp.select(exp.Min(this=own("value_0")), exp.Max(this=own("value_0")))
+        return reader.fetch_one(ends.from_(reader.head([double(number)]), copy=False))
+
+    low, high = reader.remembered("head ends", [number], look)
+    return low or 0.0, high or 0.0
 
 
 def _is_more_than_0_or_1(reader: Reader, outcome: exp.Expr) -> bool:

@@ -52,6 +52,7 @@ class BadRowsError(InputError):
 
 class DuckDBEngine:
     dialect = "duckdb"
+    is_columnar = True
 
     def __init__(
         self, options: EngineOptions | None = None, connection: Connection | None = None
