@@ -20,6 +20,7 @@ from sqlkpi.spec.kpi import Kpi, KpiKind
 _YES = ("1", "true", "yes", "y")
 _NO = ("0", "false", "no", "n")
 _BLANK = ("", "na", "n/a", "#n/a", "nan", "null")
+SPELLINGS = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0) | dict.fromkeys(_BLANK)
 
 
 def resolve_kpi(reader: Reader, form: KpiForm) -> Kpi:

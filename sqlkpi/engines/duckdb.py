@@ -67,6 +67,10 @@ class DuckDBEngine:
         self._is_in_transaction = False
 
     @property
+    def connection(self) -> Connection:
+        return self._connection
+
+    @property
     def can_keep(self) -> bool:
         """Whether a kept table will still be there for the next question."""
         return not self.is_borrowed and not self._is_in_transaction
