@@ -27,7 +27,7 @@ def check_ranking(rank_by: str, alpha: float) -> None:
 def rank(question: Question, *, choose: bool, rank_by: str, alpha: float, top: int | None) -> Gain:
     check_ranking(rank_by, alpha)
     question.kpi.require("gain", *RANKABLE)
-    question, scores = usable(question) if choose else (question, score(question))
+    question, scores = usable(question) if choose else (question, score(question, keep=False))
     passed = holm([gain.p_value for gain in scores.gains], alpha)
     gains = [replace(g, significant=is_so) for g, is_so in zip(scores.gains, passed, strict=True)]
     # Rounded, so that equal gains rank the same on every engine.

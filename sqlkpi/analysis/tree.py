@@ -71,7 +71,7 @@ def grow(question: Question, pruning: Pruning) -> Tree:
 
 def as_tree(
     question: Question,
-    nodes: list[Node],
+    nodes: Sequence[Node],
     unlabelled: float,
     pruning: Pruning,
     queries: Callable[[], Sequence[exp.Expr]],

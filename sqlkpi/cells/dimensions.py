@@ -48,17 +48,29 @@ def may_be_cut(dimension: Dimension, bins: int | None) -> bool:
     return dimension.type.is_number and bins != 0 and not names_a_label(dimension.name)
 
 
+def spans_few_values(reader: Reader, number: exp.Expr) -> bool:
+    ends = reader.known_ends(number)
+    return ends is not None and ends[1] - ends[0] < MOST_VALUES
+
+
+def starts_with_many_values(reader: Reader, number: exp.Expr) -> bool:
+    if spans_few_values(reader, number):
+        return False
+    return reader.widened(number).head_values([number])[0] > MOST_VALUES
+
+
 def has_many_values(reader: Reader, numbers: Sequence[exp.Expr]) -> list[bool]:
     """The head can prove it. Only what it leaves open is counted in full."""
 
     def count(new: Sequence[exp.Expr]) -> list[bool]:
-        unkept = [number for number in new if not reader.has_cells([number])]
+        wide = [number for number in new if not spans_few_values(reader, number)]
+        unkept = [number for number in wide if not reader.has_cells([number])]
         counts = dict(zip(unkept, reader.head_values(unkept), strict=True))
-        if unsure := [number for number in new if counts.get(number, 0) <= MOST_VALUES]:
+        if unsure := [number for number in wide if counts.get(number, 0) <= MOST_VALUES]:
             rows = reader.rows(unsure)
             exact = reader.fetch_one(rows.select(*(count_distinct(rows.value(n)) for n in unsure)))
             counts.update(zip(unsure, exact, strict=True))
-        return [counts[number] > MOST_VALUES for number in new]
+        return [counts.get(number, 0) > MOST_VALUES for number in new]
 
     return reader.remembered_each("many values", numbers, count)
 

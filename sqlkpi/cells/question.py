@@ -7,20 +7,18 @@ from functools import cached_property
 from sqlglot import exp
 
 from sqlkpi.cells.candidates import find_candidates
-from sqlkpi.cells.dimensions import By, cut_numbers, may_be_cut, parse_dimensions, typed_dimensions
-from sqlkpi.cells.kpi import resolve_kpi, starts_with_many_values
+from sqlkpi.cells.dimensions import By, cut_numbers, parse_dimensions, typed_dimensions
+from sqlkpi.cells.kpi import resolve_kpi
 from sqlkpi.cells.kpi_form import KpiForm, kpi_form, parse_kpi
-from sqlkpi.cells.reader import HEAD_ROWS, Reader
+from sqlkpi.cells.reader import Reader
+from sqlkpi.cells.scans import has_few_cells, keep_earlier_cells, scan_once
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.names import as_own, column, own
+from sqlkpi.query.names import column, own
 from sqlkpi.query.rows import Rows, one_if
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import SPREAD, cells_query, key_names, summed, terms_of, with_pairs
 from sqlkpi.spec.dimension import Dimension, Skipped
 from sqlkpi.spec.kpi import Kpi, KpiKind
-
-# Past this many cells, grouping by every dimension at once costs more than it saves.
-_MOST_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,9 @@ class Question:
             return self.source_rows()
         values = [*map(dimension_key, self.dimensions), *([self.unit] if self.unit else [])]
         terms = list(self.terms.values())
-        if not keep or self.reader.has_cells(values, terms):
-            return self.reader.rows(values, terms)
-        return self.reader.cells(values, terms)
+        if self.unit is None:
+            keep_earlier_cells(self.reader, values, terms)
+        return (self.reader.cells if keep else self.reader.rows)(values, terms)
 
     def cells(self, sums: Sequence[str] | None = None, *, keep: bool = True) -> exp.Select:
         """`dim_1`, `dim_2`, ... and the sums (see `terms_of`). With a unit, also `pairs`."""
@@ -71,7 +69,7 @@ class Question:
         values = list(map(dimension_key, self.dimensions))
         if self.reader.has_cells(values, list(self.terms.values())):
             return True
-        return self.unit is None and _has_few_cells(self.reader, values)
+        return self.unit is None and has_few_cells(self.reader, values)
 
     @cached_property
     def clustering(self) -> "Clustering":
@@ -134,42 +132,7 @@ def ask(
     dimensions = typed_dimensions(reader, expressions)
     if by is not None:
         if not form.is_aggregate and not also and unit is None:
-            _scan_once(reader, form, dimensions, bins, is_one_grouping)
+            scan_once(reader, form, dimensions, bins, is_one_grouping)
         resolved = resolve_kpi(reader, form)
     cut = cut_numbers(reader, dimensions, terms_of(resolved)["n"], bins)
     return Question(reader, form, resolved, cut, unit, tuple(skipped))
-
-
-def _scan_once(
-    reader: Reader,
-    form: KpiForm,
-    dimensions: Sequence[Dimension],
-    bins: int | None,
-    is_one_grouping: bool,
-) -> None:
-    """Group by the outcome as well, so that the checks on it and the answer share one scan."""
-    values = [*(each.expression for each in dimensions), *form.inputs]
-    if form.is_sum or reader.has_cells(values):
-        return
-    numbers = [each.expression for each in dimensions if may_be_cut(each, bins)]
-    numbers += [each for each in form.inputs if reader.type_of(each).is_number]
-    if not reader.filters:
-        reader.head_values(numbers)
-    if any(starts_with_many_values(reader, number) for number in numbers):
-        return
-    if is_one_grouping or _has_few_cells(reader, values):
-        reader.cells(values)
-
-
-def _has_few_cells(reader: Reader, values: Sequence[exp.Expr]) -> bool:
-    """A guess from the first rows. It picks between two ways to the same answer."""
-    if len(values) <= 2:
-        return True
-    keys = [own(f"value_{at}") for at in range(len(values))]
-    seen = exp.select(as_own(exp.Count(this=exp.Star()), "times")).from_(reader.head(values))
-    counts = [exp.Sum(this=one_if(own("times").eq(times))) for times in (1, 2)]
-    counts.append(exp.Sum(this=own("times")))
-    query = exp.select(*counts).from_(seen.group_by(*keys).subquery("seen"))
-    once, twice, rows = (float(count or 0) for count in reader.fetch_one(query))
-    # Chao's estimate of the cells not yet seen.
-    return rows < HEAD_ROWS or once * once / (2 * twice + 1) < _MOST_CELLS / 4

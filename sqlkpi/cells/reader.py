@@ -32,7 +32,7 @@ class Reader:
         time: str | None,
     ) -> None:
         self.source, self.engine, self._kept = source, source.engine, kept
-        self.names = source.names()
+        self.names, self.facts = source.names(), kept.facts
         self.filters = tuple(
             part for text in filters for part in _conjuncts(self.parse(text, "--where"))
         )
@@ -126,6 +126,27 @@ class Reader:
 
         return self.remembered_each("head values", values, count)
 
+    def known_ends(self, value: exp.Expr) -> tuple[int, int] | None:
+        """The least and greatest of a whole column of integers, where storage has them at hand."""
+        relation = self.use(value)
+        if not self.engine.is_columnar or relation.tally or not isinstance(value, exp.Column):
+            return None
+        if self.type_of(value) not in (ColumnType.INTEGER, ColumnType.BOOLEAN):
+            return None
+        key = "ends", value
+        if key not in self.facts:
+            everything = Rows(self.source_rows(value).origin)
+            ends = (end(this=value.copy()) for end in (exp.Min, exp.Max))
+            self.facts[key] = self.fetch_one(everything.select(*ends))
+        low, high = self.facts[key]
+        return None if low is None else (int(low), int(high))
+
+    def with_filters(self, filters: Iterable[exp.Expr]) -> "Reader":
+        other = copy(self)
+        other.filters = tuple(filters)
+        other._weight_is_checked = True
+        return other
+
     def widened(self, *expressions: exp.Expr) -> "Reader":
         """For what should stay the same while drilling down, such as a column's ranges.
 
@@ -136,10 +157,7 @@ class Reader:
             return self
         self.use(*expressions)
         columns = set(columns_in(*expressions, self.time, self.weight))
-        wide = copy(self)
-        wide.filters = tuple(f for f in self.filters if columns.intersection(columns_in(f)))
-        wide._weight_is_checked = True
-        return wide
+        return self.with_filters(f for f in self.filters if columns.intersection(columns_in(f)))
 
     def remembered(self, topic: Hashable, about: Sequence[exp.Expr], find: Callable[[], T]) -> T:
         """A small finding, looked for once while the source stays the same."""
@@ -164,13 +182,13 @@ class Reader:
 
     def holds_unfiltered(self, topic: Hashable, about: Sequence[exp.Expr]) -> bool:
         """Whether an earlier question without filters found this to be true."""
-        return bool(self._kept.facts.get((topic, *about, frozenset())))
+        return bool(self.facts.get((topic, *about, frozenset())))
 
     def _facts_for(
         self, topic: Hashable, about: Sequence[exp.Expr]
     ) -> tuple[dict[Hashable, Any], Hashable]:
         lasts = all(map(is_repeatable, [*about, *self.filters]))
-        facts = self._kept.facts if lasts else self._passing_facts
+        facts = self.facts if lasts else self._passing_facts
         return facts, (topic, *about, frozenset(self.filters))
 
     def fetch_one(self, query: exp.Expr) -> Row:

@@ -29,6 +29,8 @@ class Engine(Protocol):
     """Driver errors never escape: each becomes a `sqlkpi.Error`. Ctrl-C stops the query."""
 
     dialect: str
+    is_columnar: bool
+    """Whether one more look at a single column costs next to nothing."""
 
     def fetch(self, query: exp.Expr) -> list[Row]:
         """The rows, as plain Python values."""

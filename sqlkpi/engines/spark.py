@@ -4,9 +4,11 @@ import re
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pyspark.errors import AnalysisException, PySparkException
+from pyspark.logger import PySparkLogger
 from sqlglot import exp
 
 from sqlkpi.engines.base import EngineOptions, Row
@@ -44,9 +46,15 @@ _SETTINGS = {
 }
 _BAD_DATA = ("Arithmetic", "NumberFormat", "DateTime", "ArrayIndexOutOfBounds")
 
+# PySpark logs each failure with its Java stack. Ours are raised as one message instead.
+_is_our_call = ContextVar("is_our_call", default=False)
+for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+    PySparkLogger.getLogger(_name).addFilter(lambda _: not _is_our_call.get())
+
 
 class SparkEngine(RemoteEngine):
     dialect = "spark"
+    is_columnar = False
 
     def __init__(self, given: Any, options: EngineOptions) -> None:
         self._address = parse_url(given) if isinstance(given, str) else None
@@ -114,6 +122,7 @@ class SparkEngine(RemoteEngine):
             raise Error(f"The connection to {self.place} was lost.")
 
         def tagged() -> T:
+            _is_our_call.set(True)
             session.addTag(tag)
             try:
                 return work(session)

@@ -52,8 +52,8 @@ class Rows:
 
     def total(self, term: exp.Expr) -> exp.Expr:
         """The weighted sum of a term, as a double."""
-        if self.weight is None and (counted := _counted(term)) is not None:
-            return double(exp.Count(this=self.value(counted)))
+        if self.weight is None and (count := _as_count(self.value(term))) is not None:
+            return double(count)
         return exp.Coalesce(this=exp.Sum(this=self.term(term)), expressions=[literal(0)])
 
     def covers(self, values: Iterable[exp.Expr], terms: Iterable[exp.Expr] = ()) -> bool:
@@ -72,13 +72,14 @@ def one_if(condition: exp.Expr) -> exp.Expr:
     return when(condition, literal(1), literal(0))
 
 
-def _counted(term: exp.Expr) -> exp.Expr | None:
-    """What to COUNT in place of summing the term, which engines do much faster."""
+def _as_count(term: exp.Expr) -> exp.Expr | None:
+    """The term's sum as a COUNT, if it is one: engines count much faster than they add."""
     if term == ONE:
-        return exp.Star()
-    if isinstance(term, exp.Case) and (test := term.find(exp.Is)) is not None:
-        present = exp.Not(this=test.copy())
-        if isinstance(test.expression, exp.Null) and term == one_if(present):
-            counted: exp.Expr = test.this
-            return counted
-    return None
+        return exp.Count(this=exp.Star())
+    test = term.find(exp.Is) if isinstance(term, exp.Case) else None
+    if test is None or not isinstance(test.expression, exp.Null):
+        return None
+    present = exp.Count(this=test.this.copy())
+    if term == one_if(test):
+        return exp.Count(this=exp.Star()) - present
+    return present if term == one_if(exp.Not(this=test.copy())) else None

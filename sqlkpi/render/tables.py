@@ -3,7 +3,6 @@
 import csv
 import datetime as dt
 import io
-import math
 import re
 from decimal import Decimal
 from pathlib import Path
@@ -70,6 +69,7 @@ def as_frame(table: Table) -> "DataFrame":
 
 
 def _series(values: tuple[Any, ...]) -> Any:
+    import numpy as np
     import pandas as pd
 
     kinds = set(map(type, values))
@@ -77,8 +77,11 @@ def _series(values: tuple[Any, ...]) -> Any:
     if kinds == {int, type(None)}:
         return pd.array(values)
     if kinds <= {float, int, type(None)} and kinds != {int}:
-        return pd.Series(values, dtype=float).replace([math.inf, -math.inf], math.nan)
-    return pd.Series(values)
+        numbers = np.array(values, dtype=float)
+        return np.where(np.isinf(numbers), np.nan, numbers)
+    if kinds <= {str, type(None)}:
+        return pd.array(np.array(values, dtype=object), dtype="str")
+    return np.array(values) if kinds == {int} else pd.Series(values)
 
 
 def write_parquet(table: Table, path: Path) -> None:
