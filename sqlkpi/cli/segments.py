@@ -11,7 +11,7 @@ from sqlkpi.cli.showing import Display
 @options.kpi_option
 @options.by_option
 @click.option("--top", type=int, help="Keep this many of the best, and as many of the worst.")
-@click.option("--min-n", type=float, help="The fewest rows in a segment (0.5% of all).")
+@click.option("--min-n", type=float, help="The fewest rows in a segment (30).")
 @click.option("--depth", type=int, help="The most conditions in a segment (3).")
 @click.option("--alpha", default=0.05, show_default=True, help="How often noise may pass as real.")
 @options.bins_option

@@ -1,0 +1,1 @@
+"""Searches for where the KPI differs: `segments` and the automatic tree."""

@@ -1,0 +1,100 @@
+"""The tree in which each node splits on its own best dimension."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from sqlkpi import limits
+from sqlkpi.analysis import estimates
+from sqlkpi.analysis.search.coding import MOST_BRANCHES, Coded, coded
+from sqlkpi.analysis.search.growing import Grower, Growth
+from sqlkpi.analysis.search.levels import Shoot
+from sqlkpi.analysis.tree import Pruning, as_tree, grow
+from sqlkpi.cells.question import Question
+from sqlkpi.errors import LimitError
+from sqlkpi.query.coded import values_query
+from sqlkpi.query.findings import nodes_query
+from sqlkpi.results.base import count
+from sqlkpi.results.tree import Node, Tree
+from sqlkpi.spec.segment import Segment
+
+
+def grow_automatically(question: Question, growth: Growth) -> Tree:
+    reader, candidates = question.reader, question.dimensions
+    if growth.fixed > limits.TREE_LEVELS:
+        raise LimitError(f"--first takes at most {limits.TREE_LEVELS} dimensions.")
+    if not candidates:
+        reader.note("No column is usable as a dimension. Name some with --by.")
+        return grow(question, Pruning())
+    in_full = candidates if growth.is_id3 else candidates[: growth.fixed]
+    with coded(question, {each.name for each in in_full}) as cells:
+        if not cells.n:
+            return grow(question.about([]), Pruning())
+        shoots = list(Grower(cells, growth).grow().walk())
+        nodes = _nodes(cells, shoots)
+        unlabelled = count(float(cells.contrast.of(cells.whole, "unlabelled")))
+    for axis in cells.axes:
+        if axis.n_values > MOST_BRANCHES:
+            reader.note(f"{axis.dimension.name} has too many values to list, and is not split on.")
+    if all(shoot.depth <= growth.fixed for shoot in shoots) and not growth.is_id3:
+        is_cut_short = growth.pruning.depth is not None and growth.pruning.depth <= growth.fixed
+        if not is_cut_short:
+            reader.note("No dimension splits these rows by more than noise would.")
+    by_level = sorted(shoots, key=lambda shoot: shoot.depth)
+    used = [candidates[at] for at in dict.fromkeys(a for s in by_level for a in s.conditions)]
+    source, kpi, unit = question.source_rows(), question.kpi, question.unit
+    outline = [(node.depth, node.segment) for node in nodes]
+    tree = as_tree(
+        question.about(used),
+        nodes,
+        unlabelled,
+        growth.pruning,
+        lambda: [nodes_query(source, kpi, used, outline, unit)],
+    )
+    return replace(tree, is_automatic=True)
+
+
+def _nodes(cells: Coded, shoots: Sequence[Shoot]) -> list[Node]:
+    question = cells.question
+    outline = list(zip((shoot.depth for shoot in shoots), _segments(cells, shoots), strict=True))
+    if question.unit is not None:
+        rows = question.source_rows()
+        query = nodes_query(rows, question.kpi, question.dimensions, outline, question.unit)
+        found = question.reader.engine.fetch(query)
+        return [
+            Node(*place, count(n), *estimate)
+            for place, (_, _, n, *estimate) in zip(outline, found, strict=True)
+        ]
+    sums = [cells.node_sums(shoot.sums) for shoot in shoots]
+    measured = estimates.from_sums(question.kpi.kind, sums)
+    nodes, overall = [], measured[0].kpi
+    path_n = [measured[0].n]
+    for (depth, segment), (n, kpi, low, high, entropy), own in zip(
+        outline, measured, sums, strict=True
+    ):
+        path_n[depth + 1 :] = [n]
+        lift = kpi / overall if kpi is not None and overall else None
+        nodes.append(Node(depth, segment, n, kpi, low, high, n / path_n[depth], lift, entropy, own))
+    return nodes
+
+
+def _segments(cells: Coded, shoots: Sequence[Shoot]) -> list[Segment]:
+    question = cells.question
+
+    @cache
+    def uncoded(position: int) -> list[object]:
+        axis = cells.axes[position]
+        rows = question.rows(keep=False)
+        query = values_query(rows, axis.dimension, question.terms, MOST_BRANCHES)
+        values = {value for value, *_ in question.reader.engine.fetch(query)}
+        return sorted(values.difference(axis.keys), key=str)
+
+    @cache
+    def value(position: int, codes: tuple[int, ...]) -> object:
+        axis = cells.axes[position]
+        return axis.value(codes, uncoded(position) if codes[-1] == len(axis.keys) else ())
+
+    return [
+        {cells.axes[at].dimension.name: value(at, tuple(c)) for at, c in shoot.conditions.items()}
+        for shoot in shoots
+    ]

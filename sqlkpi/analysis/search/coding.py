@@ -1,0 +1,115 @@
+"""The question's cells with every value coded, held in the engine while a search runs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlglot import exp
+
+from sqlkpi.analysis.search.axes import Axis, Conditions, axis_of
+from sqlkpi.cells.question import Question
+from sqlkpi.errors import LimitError
+from sqlkpi.query.coded import CODED, code, coded_query, stacked, tally, values_query, within
+from sqlkpi.query.conditions import dimension_key
+from sqlkpi.query.rollup import node_sums
+from sqlkpi.query.rows import Rows
+from sqlkpi.query.steps import Steps
+from sqlkpi.spec.column import ColumnType
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.kpi import KpiKind
+from sqlkpi.stats.contrast import Contrast
+from sqlkpi.stats.independence import Floats
+
+SEARCHED_VALUES = 500
+MOST_BRANCHES = 20_000
+# With more dimensions than this, cells are seldom fewer than rows.
+_MOST_GROUPED = 8
+
+
+@dataclass(frozen=True)
+class Coded:
+    question: Question
+    axes: Sequence[Axis]
+    sums: Sequence[str]
+    """The columns that hold the sums, in the order of the arrays' first axis."""
+    contrast: Contrast
+    origin: exp.Table | exp.Subquery
+
+    def select(self, *nodes: exp.Expr) -> exp.Select:
+        return exp.Select(expressions=list(nodes)).from_(self.origin.copy(), copy=False)
+
+    def tally(self, part: int, key: exp.Expr, where: exp.Expr | None = None) -> exp.Select:
+        return tally(part, key, self.sums, self.origin, where)
+
+    def tallies(
+        self, parts: Sequence[exp.Select], sizes: Sequence[int], steps: Steps | None = None
+    ) -> list[Floats]:
+        """Each part's sums for every place up to its size, from one query."""
+        steps = (steps or Steps()).add("tallies", stacked(parts))
+        query = steps.finish(steps.from_last(exp.Star()))
+        part, place, *sums = self.question.reader.engine.arrays(query)
+        starts = np.cumsum([0, *sizes])
+        flat = np.zeros((len(sums), starts[-1]))
+        flat[:, starts[part.astype(np.intp)] + place.astype(np.intp)] = sums
+        return np.split(flat, starts[1:-1], axis=1)
+
+    def sums_of(self, segments: Sequence[Conditions]) -> Floats:
+        """A column for each segment."""
+        parts = [self.tally(at, code(0) * 0, within(each)) for at, each in enumerate(segments)]
+        return np.hstack(self.tallies(parts, [1] * len(parts)))
+
+    @cached_property
+    def whole(self) -> Floats:
+        return self.sums_of([{}])[:, 0]
+
+    @property
+    def n(self) -> float:
+        return float(self.contrast.of(self.whole, "n"))
+
+    def band(self, axis: int) -> exp.Expr:
+        """The row of a cross table that a code falls in."""
+        if not self.axes[axis].is_cut:
+            return code(axis)
+        starts = self.axes[axis].bands[1:-1]
+        return dimension_key(Dimension("band", code(axis), ColumnType.INTEGER, starts))
+
+    def node_sums(self, sums: Floats) -> list[float]:
+        names = node_sums(self.question.kpi.kind)
+        return [float(self.contrast.of(sums, name)) for name in names]
+
+
+@contextmanager
+def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
+    """The dimensions named in `in_full` get a code for every value, however many they have."""
+    engine, dimensions = question.reader.engine, question.dimensions
+    is_narrow = question.unit is None and len(dimensions) <= _MOST_GROUPED
+    rows = question.rows(keep=is_narrow or question.has_few_cells())
+    axes = [_axis(question, rows, each, each.name in in_full) for each in dimensions]
+    first_names = {term: name for name, term in reversed(question.terms.items())}
+    terms = {name: term for name, term in question.terms.items() if first_names[term] == name}
+    sums = [*terms, *(["pairs"] if question.unit else [])]
+    places = {name: sums.index(first_names[term]) for name, term in question.terms.items()}
+    places |= {name: at for at, name in enumerate(sums)}
+    is_rate = question.kpi.kind is KpiKind.RATE
+    contrast = Contrast(places, is_rate, question.clustering.correlation)
+    query = coded_query(rows, dimensions, [axis.keys for axis in axes], terms, question.unit)
+    kept = engine.keep(query)
+    try:
+        yield Coded(question, axes, sums, contrast, kept or query.subquery(CODED, copy=False))
+    finally:
+        if kept is not None:
+            engine.release(kept)
+
+
+def _axis(question: Question, rows: Rows, dimension: Dimension, in_full: bool) -> Axis:
+    most = MOST_BRANCHES if in_full or dimension.edges else SEARCHED_VALUES
+    found = question.reader.engine.fetch(values_query(rows, dimension, question.terms, most))
+    n_values = found[0][2] if found else 0
+    if in_full and n_values > most:
+        raise LimitError(
+            f"{dimension.name} has {n_values:,} values, and an automatic tree gives a branch each "
+            f"to at most {most:,}. Leave it out, or let the tree merge values."
+        )
+    return axis_of(dimension, {key: n for key, n, _ in found}, n_values)

@@ -1,0 +1,106 @@
+"""One query for a level of the automatic tree: each node's sums and gain by each dimension."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlkpi.analysis.search.axes import Codes, Conditions
+from sqlkpi.analysis.search.coding import Coded
+from sqlkpi.query.coded import among, code, level_query, within
+from sqlkpi.query.findings import route
+from sqlkpi.query.names import as_own, own
+from sqlkpi.query.rows import one_if
+from sqlkpi.stats.independence import Floats
+
+
+@dataclass
+class Shoot:
+    """A node of a tree that is still growing."""
+
+    depth: int
+    conditions: dict[int, Codes]
+    """The last is what sets it apart from its siblings."""
+    sums: Floats
+    children: list["Shoot"] = field(default_factory=list)
+    is_tentative: bool = False
+    """Whether it was split only so that the levels below could find something."""
+
+    def split(self, axis: int, groups: Sequence[Codes], table: Floats) -> None:
+        inherited = {other: codes for other, codes in self.conditions.items() if other != axis}
+        self.children = [
+            Shoot(self.depth + 1, {**inherited, axis: codes}, table[:, list(codes)].sum(axis=1))
+            for codes in groups
+        ]
+
+    def undo_fruitless(self) -> None:
+        for child in self.children:
+            child.undo_fruitless()
+        if self.is_tentative and not any(child.children for child in self.children):
+            self.children = []
+
+    def walk(self) -> Iterator["Shoot"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One dimension's part of a level: an entry for each node and code with rows, by node."""
+
+    size: int
+    nodes: NDArray[np.intp]
+    codes: NDArray[np.intp]
+    sums: Floats
+    gains: Floats
+    """By node. -inf where the node has but one value."""
+
+    def tables(self, first: int, count: int) -> Floats:
+        """The sums by node by code, for a run of nodes."""
+        run = slice(*np.searchsorted(self.nodes, [first, first + count]))
+        tables = np.zeros((len(self.sums), count, self.size))
+        tables[:, self.nodes[run] - first, self.codes[run]] = self.sums[:, run]
+        return tables
+
+    def table(self, node: int) -> Floats:
+        return self.tables(node, 1)[:, 0]
+
+
+def count_level(
+    coded: Coded,
+    root: Shoot,
+    level: Sequence[Shoot],
+    axes: Sequence[int],
+    leads: Mapping[int, Conditions],
+    rank_by: str,
+) -> dict[int, Counts]:
+    """Each of `leads` is counted like a dimension, with code 1 inside it and 0 outside."""
+    shoots, numbers = list(root.walk()), {id(shoot): at for at, shoot in enumerate(level)}
+    node = route(
+        [shoot.depth for shoot in shoots],
+        lambda at: among(*list(shoots[at].conditions.items())[-1]),
+        {at: numbers[id(shoot)] for at, shoot in enumerate(shoots) if id(shoot) in numbers},
+    )
+    flags = [as_own(one_if(within(lead)), code(at).name) for at, lead in leads.items()]
+    routed = coded.select(as_own(node, "node"), *map(code, axes), *flags, *map(own, coded.sums))
+    bands = {axis: coded.band(axis) for axis in axes} | {at: code(at) for at in leads}
+    columns = {name: name for name in coded.sums}
+    columns |= {name: coded.sums[at] for name, at in coded.contrast.places.items()}
+    question = coded.question
+    query = level_query(
+        routed, bands, columns, question.kpi, rank_by, question.clustering.inflation
+    )
+    found = np.array(question.reader.engine.arrays(query), dtype=float)
+    found = found[:, np.argsort(found[1], kind="stable")]
+    counts = {}
+    for axis in bands:
+        entries = found[:, found[0] == axis]
+        nodes, codes = entries[1:3].astype(np.intp)
+        gains = np.full(len(level), -np.inf)
+        gains[nodes] = np.nan_to_num(entries[3])
+        gains[np.bincount(nodes, minlength=len(level)) < 2] = -np.inf
+        size = 2 if axis in leads else coded.axes[axis].size
+        counts[axis] = Counts(size, nodes, codes, entries[4:], gains)
+    return counts
