@@ -55,12 +55,10 @@ def best_order(question: Question) -> Question:
 def grow(question: Question, pruning: Pruning) -> Tree:
     question.kpi.require("tree", *MEASURABLE)
     question = question.about(question.dimensions[: pruning.depth])
-    kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
+    kpi, dimensions = question.kpi, question.dimensions
     if len(dimensions) > limits.TREE_LEVELS:
         raise LimitError(f"A tree has at most {limits.TREE_LEVELS} levels. Try --auto.")
     nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if _adds_up(question) else [])
-    if not nodes[0].n:
-        reader.note("No labelled row matches." if unlabelled else "No row matches.")
     source = question.source_rows()
 
     def queries() -> list[exp.Expr]:
@@ -84,8 +82,8 @@ def as_tree(
         if not adds_up:
             overview()  # It reads the source, which may have changed by the time we draw.
     else:
-        nodes = fold(nodes, pool, pruning.top, pruning.min_n or 0)
-        overview = nodes.copy
+        nodes = folded = fold(nodes, pool, pruning.top, pruning.min_n or 0)
+        overview = folded.copy
     return Tree(
         kpi=question.kpi,
         dimensions=question.dimensions,
