@@ -299,7 +299,7 @@ def _translated() -> Iterator[None]:
             f"Out of memory: raise --memory-limit or lower --threads. {str(error).splitlines()[0]}"
         ) from error
     except duckdb.Error as error:
-        raise Error(_message(error)) from error
+        raise (BadRowsError if "GZIP" in str(error) else Error)(_message(error)) from error
 
 
 def _message(error: duckdb.Error) -> str:

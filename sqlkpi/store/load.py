@@ -148,7 +148,7 @@ class _Load:
     def _write(self, batches: Sequence[_Batch], notes: list[str]) -> Loaded:
         stored, name = self._stored, self._request.table
         incoming = (slot for batch in batches for slot in batch.slots)
-        columns = merge(stored.slots, incoming, is_users=bool(stored.slots) and not stored.files)
+        columns = merge(stored.slots, incoming)
         added: dict[Path, range] = {}
         with writing(self._db, self._engine) as database:
             if self._look(database) != stored:

@@ -35,26 +35,26 @@ def stored_slots(engine: DuckDBEngine, table: str) -> tuple[Slot, ...]:
     return tuple(Slot(column, f"the table {table}", is_empty(column)) for column in columns)
 
 
-def merge(stored: Sequence[Slot], incoming: Iterable[Slot], *, is_users: bool) -> list[Column]:
-    """The columns that hold both. In a table the user made, whole numbers keep their size."""
+def merge(stored: Sequence[Slot], incoming: Iterable[Slot]) -> list[Column]:
+    """The columns that hold both."""
     slots = {slot.column.name.casefold(): slot for slot in stored}
     for new in incoming:
         key = new.column.name.casefold()
+        # pandas picks the smallest type that holds one night's numbers.
+        if new.column.type is ColumnType.INTEGER and new.column.sql_type not in _WIDE_INTEGERS:
+            new = replace(new, column=replace(new.column, sql_type="BIGINT"))
         old = slots.setdefault(key, new)
         if not new.is_empty:
-            column = new.column if old.is_empty else _wider(old, new, is_users)
+            column = new.column if old.is_empty else _wider(old, new)
             slots[key] = Slot(replace(column, name=old.column.name), old.origin)
     return [slot.column for slot in slots.values()]
 
 
-def _wider(old: Slot, new: Slot, is_users: bool) -> Column:
+def _wider(old: Slot, new: Slot) -> Column:
     held, coming = old.column, new.column
     if held.sql_type == coming.sql_type:
         return held
     match held.type, coming.type:
-        case ColumnType.INTEGER, ColumnType.INTEGER:
-            is_wide = is_users or held.sql_type in _WIDE_INTEGERS
-            return held if is_wide else replace(held, sql_type="BIGINT")
         case ColumnType.INTEGER, ColumnType.DECIMAL:
             return replace(coming, sql_type=f"DECIMAL(38,{coming.sql_type.split(',')[1]}")
         case ColumnType.INTEGER | ColumnType.FLOAT, ColumnType.FLOAT:

@@ -65,7 +65,7 @@ class Body:
                 yield from map(self._fitted, doubtful)
                 record, is_after_gap, doubtful = self._fitted(record), False, []
             if unused:
-                unused -= {place for place in unused if cells[place].strip()}
+                unused -= {place for place in unused if record[1][place].strip()}
             last_line = line
             yield record
         if doubtful:
