@@ -68,6 +68,16 @@ class KeptCells:
         self._entries.append(_Entry(table, cells, frozenset(rows.filters), repeatable))
         return cells
 
+    def coarsen(
+        self, filters: Sequence[exp.Expr], values: Sequence[exp.Expr], terms: Sequence[exp.Expr]
+    ) -> None:
+        """Group kept cells again by fewer values, so that later questions read fewer of them."""
+        finer = self.find(filters, values, terms)
+        if finer is not None and self.keep(finer, values, terms) is not finer:
+            entry = self._entries[-1]
+            lasts = entry.is_repeatable and all(map(is_repeatable, filters))
+            self._entries[-1] = replace(entry, filters=frozenset(filters), is_repeatable=lasts)
+
     def _release(self, entries: Sequence[_Entry]) -> None:
         for entry in list(entries):
             self._entries.remove(entry)
