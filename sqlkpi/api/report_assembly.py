@@ -68,7 +68,7 @@ def assemble(scope: Scope, request: Request) -> Report:
             is_past = is_missing(day).or_(day < literal(as_of))
             held = replace(held, filters=(*held.filters, to_sql(is_past)))
         with held.asking() as reader:
-            question = ask_once(reader, held.kpi_text(), request.by, request.bins, day)
+            question = ask_once(reader, held.kept, held.kpi_text(), request.by, request.bins, day)
             question.kpi.require("report", *MEASURABLE)
             report = Report(
                 kpi=question.kpi,
@@ -106,7 +106,7 @@ def _with_parts(report: Report, held: Scope, question: Question, request: Reques
     )
     # The other verbs get the dimensions and the unit that were settled here.
     by = [_spelt(name, each.expression) for name, each in by_name.items()]
-    held = replace(held, unit=question.unit and to_sql(question.unit))
+    held = replace(held, unit=to_sql(question.unit) if question.unit else None)
     if held.time is not None:
         report = replace(report, trend=trend(question, timing.calendar, timing.as_of_day()))
     if report.trend and by and question.kpi.kind is not KpiKind.AGGREGATE:
@@ -140,7 +140,6 @@ def _spelt(name: str, expression: exp.Expr) -> str:
 
 def _why(held: Scope, by: Sequence[str], request: Request, reader: Reader) -> Why | None:
     timing, calendar = request.timing, request.timing.calendar
-    ranges = {"before": timing.before, "after": timing.after}
     try:
         why = Explaining(held).why(
             by,
@@ -148,7 +147,8 @@ def _why(held: Scope, by: Sequence[str], request: Request, reader: Reader) -> Wh
             bins=request.bins,
             min_n=request.min_n,
             **vars(calendar),
-            **ranges,
+            before=timing.before,
+            after=timing.after,
         )
     except NoPeriodsError:
         if timing.given():

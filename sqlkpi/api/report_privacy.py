@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
@@ -50,7 +50,7 @@ def made_public(report: Report, question: Question, trained: Trained | None) -> 
         trend=report.trend and _public_trend(report.trend, min_n, notes),
         why=report.why and _public_why(report.why, common, notes),
         segments=report.segments and _public_segments(report.segments, common),
-        model=trained and _public_model(trained, common),
+        model=_public_model(trained, common) if trained else None,
     )
     names = [*reader.names, *(each.name for each in question.dimensions)]
     notes += (note for part in report.parts().values() for note in part.notes)
@@ -164,7 +164,7 @@ def _bare(part: R) -> R:
     def queries() -> Sequence[exp.Expr]:
         return list(map(over_named_source, part.queries()))
 
-    skipped = {"skipped": ()} if hasattr(part, "skipped") else {}
+    skipped: dict[str, Any] = {"skipped": ()} if hasattr(part, "skipped") else {}
     return replace(part, notes=(), queries=queries, **skipped)
 
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from decimal import Decimal
 
 from sqlglot import exp
 
@@ -39,13 +40,21 @@ def value(found: object) -> str:
         return ", ".join(map(value, found))
     if not isinstance(found, Range) or found == Range(None, None):
         return value_label(found)
-    if found.min is None or found.max is None:
-        return f"under {found.max}" if found.min is None else f"{found.min} and up"
-    return f"{found.min} to under {found.max}"
+    low, high = (None if end is None else _edge(end) for end in (found.min, found.max))
+    if low is None or high is None:
+        return f"under {high}" if low is None else f"{low} and up"
+    return f"{low} to under {high}"
+
+
+def _edge(number: float) -> str:
+    """In full. Separators start at five digits, as four may be a year."""
+    if not 1e-9 <= abs(number) < 1e15:
+        return str(number)
+    return format(Decimal(str(number)), ",f" if abs(number) >= 10_000 else "f")
 
 
 def days(first: dt.date, last: dt.date) -> str:
-    """Such as `9–15 Mar 2026`."""
+    """The month and the year are said once where both ends share them."""
     end = f"{last.day} {last:%b} {last.year}"
     if first.year != last.year:
         return f"{days(first, first)} – {end}"

@@ -9,7 +9,7 @@ from sqlkpi.results.explorer import ROOT
 from sqlkpi.results.report import FindingName, Report
 from sqlkpi.results.segments import Finding
 from sqlkpi.results.why import Cause
-from sqlkpi.spec.segment import segment_label
+from sqlkpi.spec.segment import Segment, segment_label
 
 _MOST_CAUSES = 5
 _RESOLVED = {
@@ -25,7 +25,7 @@ _RESOLVED = {
 class Point(NamedTuple):
     """A sentence of the opening, parted after the segment that it is about."""
 
-    subject: str
+    segment: Segment
     rest: str
     raises_kpi: bool
     status: str | None
@@ -66,10 +66,8 @@ def points(report: Report) -> list[Point]:
     """The causes of the change, or without one the segment that stands out most each way."""
 
     def point(found: Cause | Finding, sentence: str, size: float) -> Point:
-        label, status = segment_label(found.segment), report.statuses.get(FindingName.of(found))
-        subject = label if sentence.startswith(label) else ""
-        rest = sentence.removeprefix(subject).replace(" -", " −")
-        return Point(subject, rest, size > 0, status)
+        rest = sentence.removeprefix(segment_label(found.segment)).replace(" -", " −")
+        return Point(found.segment, rest, size > 0, report.statuses.get(FindingName.of(found)))
 
     if why := report.why:
         causes = why.causes[:_MOST_CAUSES]
@@ -122,12 +120,11 @@ def notes(report: Report) -> list[str]:
 def _segment_sentence(report: Report, found: Finding) -> str:
     kpi, overall = report.kpi, report.overall
     assert overall is not None
-    side = "above" if found.impact > 0 else "below"
-    return (
-        f"{segment_label(found.segment)} stands at {words.kpi_value(kpi, found.kpi)}, {side} the "
-        f"overall {words.kpi_value(kpi, overall.kpi)}, on {words.percent(found.n / overall.n)} of "
-        f"the {counted(kpi)}."
-    )
+    share = f"{words.percent(found.n / overall.n, 0)} of {counted(kpi)}"
+    if found.n < overall.n / 100:
+        share = size(kpi, found.n)
+    side = "high" if found.impact > 0 else "low"
+    return f" is {side}, at {words.kpi_value(kpi, found.kpi)}, and makes up {share}."
 
 
 def _leader(report: Report) -> str:

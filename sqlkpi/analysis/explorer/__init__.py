@@ -30,7 +30,7 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
     adds_up = kpi.kind is KpiKind.SUM or (kpi.kind is not KpiKind.AGGREGATE and not question.unit)
     sums = ["n"] if kpi.kind is KpiKind.AGGREGATE else node_sums(kpi.kind)
-    rows = question.rows(keep=question.has_few_cells())
+    rows = question.rows(keep=not adds_up or question.has_few_cells())
     [scanned] = reader.fetch_one(rows.select(exp.Count(this=exp.Star())))
     counts = [n_values.get(each.name) for each in dimensions]
     masks = choose_sets(counts, n / max(min_n, 1), scanned, adds_up)

@@ -22,7 +22,12 @@ from sqlkpi.spec.kpi import KpiKind
 
 
 def from_sums(kind: KpiKind, plan: Plan) -> list[Figures]:
-    return list(map(Figures._make, estimates.from_sums(kind, plan.sums)))
+    # Small nodes of a rate often have the same sums.
+    distinct = list(dict.fromkeys(plan.sums))
+    found = dict(
+        zip(distinct, map(Figures._make, estimates.from_sums(kind, distinct)), strict=True)
+    )
+    return [found[sums] for sums in plan.sums]
 
 
 def from_rows(question: Question, plan: Plan) -> list[Figures]:

@@ -15,9 +15,9 @@ _FREELY_COMBINED = 4
 _MOST_LEVELS = 5
 # About the bytes that a node and a mention of one add to the page, and that all may add.
 _NODE_BYTES, _MENTION_BYTES, _MOST_BYTES = 45, 12, 2_000_000
-_MOST_EXPECTED_NODES = 30_000
+_MOST_EXPECTED_NODES = 60_000
 # Each set is a pass over the cells. Sums that do not add up take a query for each, and more.
-_MOST_SETS, _MOST_PASSED_CELLS = 200, 200_000_000
+_MOST_SETS, _MOST_PASSED_CELLS = 250, 200_000_000
 _DEARER_FROM_ROWS = 8
 
 
@@ -51,7 +51,7 @@ def choose_sets(
 ) -> list[int]:
     """Every dimension alone, the best four in every combination, then others as far as they fit.
 
-    A set comes after all its subsets. No set can have more than `most_nodes` nodes.
+    Pairs come before triples, and so on. No set is expected to have more than `most_nodes` nodes.
     """
     count = len(n_values)
     chosen = dict.fromkeys(1 << at for at in range(count))
@@ -64,23 +64,23 @@ def choose_sets(
         return min(math.prod(sizes), most_nodes)
 
     expected = sum(map(nodes_of, chosen))
-    waiting = [(_remoteness(1 << at), 1 << at) for at in range(count)]
+    waiting = [(1, _remoteness(1 << at), 1 << at) for at in range(count)]
     while waiting and len(chosen) < most_sets:
-        _, mask = heapq.heappop(waiting)
+        size, _, mask = heapq.heappop(waiting)
         if mask not in chosen:
             has_subsets = all(mask ^ 1 << at in chosen for at in positions(mask))
             if not has_subsets or expected + nodes_of(mask) > _MOST_EXPECTED_NODES:
                 continue
             chosen[mask] = None
             expected += nodes_of(mask)
-        for at in range(mask.bit_length(), count) if mask.bit_count() < _MOST_LEVELS else ():
-            heapq.heappush(waiting, (_remoteness(mask | 1 << at), mask | 1 << at))
+        for at in range(mask.bit_length(), count) if size < _MOST_LEVELS else ():
+            heapq.heappush(waiting, (size + 1, _remoteness(mask | 1 << at), mask | 1 << at))
     return list(chosen)
 
 
 def _remoteness(mask: int) -> int:
     """How unlikely a reader is to want this set: it grows with each dimension, and their rank."""
-    return math.prod(at + 2 for at in positions(mask))
+    return math.prod(at + 8 for at in positions(mask))
 
 
 def plan_nodes(segments: Sequence[Row], width: int, masks: Sequence[int], min_n: float) -> Plan:

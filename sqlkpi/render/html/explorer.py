@@ -1,6 +1,7 @@
 """The decomposition tree: its nodes spelt for the page's script, and the view that it opens on."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from sqlkpi.render import phrases, words
@@ -58,9 +59,8 @@ class TreeView:
                 break
             node, row = level.entries[level.open_row].node or ROOT, level.open_row
 
-    def spelt(self, node: int) -> Spelt:
-        kpi, figures = self.kpi, self.explorer.nodes[node]
-        low = high = ""
+    def spelt(self, figures: Figures) -> Spelt:
+        kpi, low, high = self.kpi, "", ""
         if figures.ci_low is not None:
             low, high = words.kpi_value(kpi, figures.ci_low), words.kpi_value(kpi, figures.ci_high)
         tone = bars.tone(figures, self.overall)
@@ -85,12 +85,16 @@ class TreeView:
             values, other = [known[value] for value in split.values], split.has_rest and split.other
             return [split.dimension, values, split.children, other, int(split.is_suggested)]
 
-        spelt = map(self.spelt, range(len(explorer.nodes)))
+        @cache
+        def text(figures: Figures) -> str:
+            n, kpi, low, high, tone = self.spelt(figures)
+            return f"{n}|{kpi}|{low}|{high}|{_TONES.index(tone)}"
+
         splits = {node: list(map(packed, each)) for node, each in explorer.splits.items()}
         return {
             "dimensions": list(map(_label, explorer.dimensions)),
             "labels": list(labels),
-            "nodes": ["|".join([*each[:4], str(_TONES.index(each.tone))]) for each in spelt],
+            "nodes": list(map(text, explorer.nodes)),
             "splits": splits,
             "bounded": sorted(explorer.bounded),
             "tones": _TONES,

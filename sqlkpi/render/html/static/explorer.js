@@ -65,17 +65,17 @@
     };
   }
 
-  function drawLinks(level, from, rows, open) {
+  function drawLinks(level, from, top, rows, open) {
     const links = level.querySelector("svg");
-    const height = Math.max(rows, from + 1);
+    const height = Math.max(top + rows, from + 1);
     const blank = links.firstElementChild;
     links.setAttribute("viewBox", `0 0 1 ${height}`);
     links.style.setProperty("--rows", height);
     blank.remove();
-    for (let to = 0; to < rows; to++) {
+    for (let to = top; to < top + rows; to++) {
       const line = links.appendChild(blank.cloneNode());
       line.setAttribute("d", `M0 ${from + 0.5}C.6 ${from + 0.5} .4 ${to + 0.5} 1 ${to + 0.5}`);
-      line.classList.toggle("open", to === open);
+      line.classList.toggle("open", to === top + open);
     }
   }
 
@@ -97,7 +97,10 @@
     if (!isCut && other !== false) shown.push({ node: other, label: "Other", isOther: true });
     const open = shown.findIndex((entry) => entry.node === path[depth]?.node);
     drawPicker(level, splits, step, depth);
-    drawLinks(level, from, shown.length, open);
+    // Far down a long list, the children stay beside their parent.
+    const top = from > data.longestList ? Math.max(from - (shown.length >> 1), 0) : 0;
+    level.style.setProperty("--top", top);
+    drawLinks(level, from, top, shown.length, open);
     level.querySelector("ul").append(...shown.map((entry, at) => drawNode(entry, depth, at === open)));
     const column = level.querySelector(".column");
     if (isCut) {
@@ -109,7 +112,7 @@
       };
     }
     if (bounded.has(step.node)) column.append(copy("fewer-template"));
-    return [level, open];
+    return [level, top + open];
   }
 
   // Sums shrink with each level, so each level of them has a scale of its own.
@@ -162,6 +165,7 @@
 
   // A phone shows only the chosen node of an open level, so it starts with the first in full.
   if (matchMedia("screen and (max-width: 680px)").matches) path = path.slice(0, 1);
+  tree.style.setProperty("--overall", toNumber(figures(ROOT).kpi) || 0);
   tree.classList.add("live");
   document.querySelectorAll(".when-live").forEach((hint) => (hint.hidden = false));
   draw();
