@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlkpi.cells.reader import Reader
 from sqlkpi.query.names import as_own, double, literal, own, when
 from sqlkpi.query.steps import Steps
-from sqlkpi.query.sums import grouped_by
+from sqlkpi.query.sums import Terms, grouped_by
 
 MOST_VALUES = 32
 DEFAULT_BINS = 10
@@ -32,21 +32,27 @@ class _Slice:
 
 def find_edges(reader: Reader, number: exp.Expr, n: exp.Expr, bins: int) -> tuple[float, ...]:
     """The edges depend on the rows alone: not on their order, the engine, or a sample."""
-    value = double(number)
-    finite = when(exp.Abs(this=value.copy()) < literal(_LARGEST), value)
-    rows = reader.rows([number], [n])
-    ends = [end(this=rows.value(finite)) for end in (exp.Min, exp.Max)]
-    low, high = reader.fetch_one(rows.select(*ends))
-    if low is None:
+    if (buckets := fine_buckets(reader, number, {"n": n})) is None:
         return ()
-    origin = min(max(0.0, low), high)
-    buckets = grouped_by(rows, {"bucket": _bucket(finite, origin)}, {"n": n})
-    buckets.select(*map(as_own, ends, ("low", "high")), copy=False)
     steps = Steps().add("buckets", buckets)
     steps.add("resolution", exp.select(as_own(literal(bins * _SLICES_PER_BIN), "slices")))
     steps.apply("slices")
     found = reader.engine.fetch(steps.finish(steps.from_last(*map(own, ("low", "high", "n")))))
     return _edges([_Slice(*row) for row in sorted(found)], bins)
+
+
+def fine_buckets(reader: Reader, number: exp.Expr, terms: Terms) -> exp.Select | None:
+    """`bucket`, the sums of the terms, `low` and `high`. None if there is no finite number."""
+    value = double(number)
+    finite = when(exp.Abs(this=value.copy()) < literal(_LARGEST), value)
+    rows = reader.rows([number], list(terms.values()))
+    ends = [end(this=rows.value(finite)) for end in (exp.Min, exp.Max)]
+    low, high = reader.fetch_one(rows.select(*ends))
+    if low is None:
+        return None
+    origin = min(max(0.0, low), high)
+    buckets = grouped_by(rows, {"bucket": _bucket(finite, origin)}, terms)
+    return buckets.select(*map(as_own, ends, ("low", "high")), copy=False)
 
 
 def _bucket(value: exp.Expr, origin: float) -> exp.Expr:

@@ -30,12 +30,12 @@ _EXACT_IN_A_SHEET = 10**15
 
 def as_csv(table: Table) -> str:
     page = io.StringIO()
-    rows = ([_csv_cell(value) for value in row] for row in (table.names, *table.rows))
+    rows = ([csv_cell(value) for value in row] for row in (table.names, *table.rows))
     csv.writer(page, lineterminator="\n").writerows(rows)
     return page.getvalue()
 
 
-def _csv_cell(value: object) -> object:
+def csv_cell(value: object) -> object:
     if isinstance(value, str):
         is_formula = re.match(FORMULA_START, value) and not re.match(PLAIN_NUMBER, value)
         return f"'{value}" if is_formula else value
