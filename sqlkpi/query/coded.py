@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from operator import add
 
 from sqlglot import exp
 
@@ -36,17 +35,21 @@ def code(axis: int) -> exp.Column:
 
 
 def values_query(rows: Rows, dimension: Dimension, terms: Terms, most: int) -> exp.Select:
+    """Any `most` of the values, each with its `n`."""
+    query = grouped_by(rows, {"value": dimension_key(dimension)}, {"n": terms["n"]})
+    return query.having(rows.total(terms["n"]) > 0, copy=False).limit(most, copy=False)
+
+
+def leading_values_query(rows: Rows, dimension: Dimension, terms: Terms, most: int) -> exp.Select:
     """Up to `most` values, each with its `n` and the number of values in all.
 
-    Where there are more, a fifth of the places go to those furthest from the overall KPI.
+    They are the largest, but for a fifth that are furthest from the overall KPI.
     """
     sums = {name: terms[name] for name in ("n", "dev", "base")}
     steps = Steps().add("value_sums", grouped_by(rows, {"value": dimension_key(dimension)}, sums))
     steps.apply("value_ranks")
     unusual = most // 5
-    is_kept = exp.or_(
-        own("n_values") <= most, own("by_size") <= most - unusual, own("by_excess") <= unusual
-    )
+    is_kept = exp.or_(own("by_size") <= most - unusual, own("by_excess") <= unusual)
     query = steps.from_last(*map(own, ("value", "n", "n_values"))).where(is_kept, copy=False)
     return steps.finish(query)
 
@@ -129,7 +132,8 @@ def place(columns: Sequence[str], sizes: Sequence[int]) -> exp.Expr:
 
 def weighted_count(conditions: Sequence[exp.Expr], weights: Sequence[exp.Expr]) -> exp.Expr:
     """The sum of the weights of the conditions that hold."""
-    return reduce(add, map(when, conditions, weights, [literal(0)] * len(weights)))
+    terms: list[exp.Expr] = [*map(when, conditions, weights, [literal(0)] * len(weights))]
+    return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
 
 
 def tally(

@@ -92,7 +92,7 @@ class Overlaps:
                 return chosen
             before = len(chosen)
             # The most intricate are questioned first, so that a plainer account survives.
-            for at in sorted(reversed(chosen), key=lambda each: -tried[each]):
+            for at in sorted(chosen, key=tried.__getitem__)[::-1]:
                 others = [each for each in chosen if each != at]
                 if strength(others, [at])[0] < needed:
                     chosen = others

@@ -15,9 +15,11 @@ def ask_to_search(verb: str, reader: Reader, kpi: str, by: By | None, bins: int 
     """Numbers are cut finely, unless the user says how."""
     question = ask(reader, kpi, by, bins=FINE_BINS if bins is None else bins)
     question.kpi.require(verb, KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO)
+    if by is None:
+        question = usable(question)[0]
     if bins is None:
         question = question.about(list(map(with_round_edges, question.dimensions)))
-    return usable(question)[0] if by is None else question
+    return question
 
 
 def ask_to_grow(

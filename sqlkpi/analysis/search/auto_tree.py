@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from sqlkpi import limits
 from sqlkpi.analysis import estimates
@@ -12,11 +11,9 @@ from sqlkpi.analysis.search.levels import Shoot
 from sqlkpi.analysis.tree import Pruning, as_tree, grow
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError
-from sqlkpi.query.coded import values_query
 from sqlkpi.query.findings import nodes_query
 from sqlkpi.results.base import count
 from sqlkpi.results.tree import Node, Tree
-from sqlkpi.spec.segment import Segment
 
 
 def grow_automatically(question: Question, growth: Growth) -> Tree:
@@ -56,7 +53,7 @@ def grow_automatically(question: Question, growth: Growth) -> Tree:
 
 def _nodes(cells: Coded, shoots: Sequence[Shoot]) -> list[Node]:
     question = cells.question
-    outline = list(zip((shoot.depth for shoot in shoots), _segments(cells, shoots), strict=True))
+    outline = [(shoot.depth, cells.segment(shoot.conditions)) for shoot in shoots]
     if question.unit is not None:
         rows = question.source_rows()
         query = nodes_query(rows, question.kpi, question.dimensions, outline, question.unit)
@@ -76,25 +73,3 @@ def _nodes(cells: Coded, shoots: Sequence[Shoot]) -> list[Node]:
         lift = kpi / overall if kpi is not None and overall else None
         nodes.append(Node(depth, segment, n, kpi, low, high, n / path_n[depth], lift, entropy, own))
     return nodes
-
-
-def _segments(cells: Coded, shoots: Sequence[Shoot]) -> list[Segment]:
-    question = cells.question
-
-    @cache
-    def uncoded(position: int) -> list[object]:
-        axis = cells.axes[position]
-        rows = question.rows(keep=False)
-        query = values_query(rows, axis.dimension, question.terms, MOST_BRANCHES)
-        values = {value for value, *_ in question.reader.engine.fetch(query)}
-        return sorted(values.difference(axis.keys), key=str)
-
-    @cache
-    def value(position: int, codes: tuple[int, ...]) -> object:
-        axis = cells.axes[position]
-        return axis.value(codes, uncoded(position) if codes[-1] == len(axis.keys) else ())
-
-    return [
-        {cells.axes[at].dimension.name: value(at, tuple(c)) for at, c in shoot.conditions.items()}
-        for shoot in shoots
-    ]

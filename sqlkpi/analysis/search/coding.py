@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,16 @@ from sqlglot import exp
 from sqlkpi.analysis.search.axes import Axis, Conditions, axis_of
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError
-from sqlkpi.query.coded import CODED, code, coded_query, stacked, tally, values_query, within
+from sqlkpi.query.coded import (
+    CODED,
+    code,
+    coded_query,
+    leading_values_query,
+    stacked,
+    tally,
+    values_query,
+    within,
+)
 from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.rollup import node_sums
 from sqlkpi.query.rows import Rows
@@ -19,6 +28,7 @@ from sqlkpi.query.steps import Steps
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
+from sqlkpi.spec.segment import Segment
 from sqlkpi.stats.contrast import Contrast
 from sqlkpi.stats.independence import Floats
 
@@ -36,6 +46,7 @@ class Coded:
     """The columns that hold the sums, in the order of the arrays' first axis."""
     contrast: Contrast
     origin: exp.Table | exp.Subquery
+    _rests: dict[int, list[object]] = field(default_factory=dict)
 
     def select(self, *nodes: exp.Expr) -> exp.Select:
         return exp.Select(expressions=list(nodes)).from_(self.origin.copy(), copy=False)
@@ -75,6 +86,24 @@ class Coded:
         starts = self.axes[axis].bands[1:-1]
         return dimension_key(Dimension("band", code(axis), ColumnType.INTEGER, starts))
 
+    def segment(self, conditions: Conditions) -> Segment:
+        return {
+            self.axes[at].dimension.name: self.axes[at].value(
+                codes, self._uncoded(at) if codes[-1] == len(self.axes[at].keys) else ()
+            )
+            for at, codes in conditions.items()
+        }
+
+    def _uncoded(self, position: int) -> list[object]:
+        """The values that share an axis's last code."""
+        if position not in self._rests:
+            axis, question = self.axes[position], self.question
+            rows = question.rows(keep=False)
+            query = values_query(rows, axis.dimension, question.terms, MOST_BRANCHES)
+            values = {value for value, _ in question.reader.engine.fetch(query)}
+            self._rests[position] = sorted(values.difference(axis.keys), key=str)
+        return self._rests[position]
+
     def node_sums(self, sums: Floats) -> list[float]:
         names = node_sums(self.question.kpi.kind)
         return [float(self.contrast.of(sums, name)) for name in names]
@@ -85,7 +114,7 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
     """The dimensions named in `in_full` get a code for every value, however many they have."""
     engine, dimensions = question.reader.engine, question.dimensions
     is_narrow = question.unit is None and len(dimensions) <= _MOST_GROUPED
-    rows = question.rows(keep=is_narrow or question.has_few_cells())
+    rows = question.rows(keep=is_narrow)
     axes = [_axis(question, rows, each, each.name in in_full) for each in dimensions]
     first_names = {term: name for name, term in reversed(question.terms.items())}
     terms = {name: term for name, term in question.terms.items() if first_names[term] == name}
@@ -105,11 +134,14 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
 
 def _axis(question: Question, rows: Rows, dimension: Dimension, in_full: bool) -> Axis:
     most = MOST_BRANCHES if in_full or dimension.edges else SEARCHED_VALUES
-    found = question.reader.engine.fetch(values_query(rows, dimension, question.terms, most))
-    n_values = found[0][2] if found else 0
+    fetch = question.reader.engine.fetch
+    found = fetch(values_query(rows, dimension, question.terms, most + 1))
+    if (n_values := len(found)) > most:
+        found = fetch(leading_values_query(rows, dimension, question.terms, most))
+        n_values = found[0][2]
     if in_full and n_values > most:
         raise LimitError(
             f"{dimension.name} has {n_values:,} values, and an automatic tree gives a branch each "
             f"to at most {most:,}. Leave it out, or let the tree merge values."
         )
-    return axis_of(dimension, {key: n for key, n, _ in found}, n_values)
+    return axis_of(dimension, {key: n for key, n, *_ in found}, n_values)

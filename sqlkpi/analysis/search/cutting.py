@@ -25,7 +25,7 @@ def digit_costs(axis: Axis) -> Floats:
     for at in range(axis.ordered + 1):
         digits = Decimal(str(axis.boundary(at) or 0)).normalize().as_tuple().digits
         costs.append(len(digits) - (digits[-1] == 5) / 2 if any(digits) else 0)
-    return _DIGIT_COST * np.array(costs, dtype=float)
+    return np.array([_DIGIT_COST * cost for cost in costs])
 
 
 def sharpened(coded: Coded, candidates: Sequence[Candidate], min_n: float) -> list[Candidate]:

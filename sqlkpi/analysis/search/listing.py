@@ -10,6 +10,7 @@ from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.scanning import LARGEST_SHARE, Candidate
 from sqlkpi.analysis.search.selecting import Selection, overlaps_of
 from sqlkpi.stats.contrast import evidence, share
+from sqlkpi.stats.independence import Floats
 
 # How much of a segment's difference from the overall KPI must be left once the others are allowed
 # for; and how much, if it is also most of a segment that is listed already.
@@ -21,7 +22,8 @@ _SAME_ROWS = 0.5
 
 def to_list(
     coded: Coded, selection: Selection, candidates: Sequence[Candidate], min_n: float, alpha: float
-) -> list[Candidate]:
+) -> list[tuple[Candidate, Floats]]:
+    """Each with its sums."""
     if not selection.chosen:
         return []
     contrast, whole = coded.contrast, coded.whole[:, None]
@@ -40,7 +42,7 @@ def to_list(
     sizes = shared.diagonal()
     is_alike = share(shared, sizes + sizes[:, None] - shared) > _SAME_ROWS
     is_alike &= differences * differences[:, None] > 0
-    impacts = np.float32(np.abs(n * differences))
+    impacts = np.abs(n * differences).astype(np.float32)
     listed: list[int] = []
     for at in sorted(range(len(every)), key=lambda e: (len(every[e].conditions), -impacts[e], e)):
         is_new = own_parts[at] >= _LEAST_OWN_PART and all(
@@ -51,7 +53,7 @@ def to_list(
         )
         if is_new:
             listed.append(at)
-    return [every[at] for at in listed]
+    return [(every[at], sums[:, at]) for at in listed]
 
 
 def _mirrors(

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtrc, gammaln
 
 from sqlkpi.analysis.search.axes import Axis
@@ -57,7 +58,8 @@ class Merger:
         rest = 1 - contrast.of(tables, "n") / np.maximum(contrast.of(whole, "n"), 1e-300)
         squares = (contrast.z(tables, whole, cautious=False) ** 2 * rest * counts).sum(axis=-1)
         together = chdtrc(np.maximum(counts.sum(axis=-1), 1), squares)
-        return np.maximum(found, -np.log(np.maximum(together, 1e-300))) - log(2)
+        found = np.maximum(found, -np.log(np.maximum(together, 1e-300)))
+        return found - log(2)
 
     def groups(self, table: Floats, allowed: Sequence[int], alpha: float) -> list[Group]:
         """The codes in two or more groups, or in one if no split leaves enough rows."""
@@ -143,7 +145,7 @@ class Merger:
         return groups
 
 
-def _spanned(tables: Floats, low: Sequence[int] | Floats, high: Sequence[int] | Floats) -> Floats:
+def _spanned(tables: Floats, low: NDArray[np.intp], high: NDArray[np.intp]) -> Floats:
     passed = np.insert(tables.cumsum(axis=-1), 0, 0, axis=-1)
     found: Floats = passed[..., high] - passed[..., low]
     return found

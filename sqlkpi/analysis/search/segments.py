@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from sqlkpi.analysis import estimates
 from sqlkpi.analysis.search.coding import Coded, coded
 from sqlkpi.analysis.search.listing import to_list
-from sqlkpi.analysis.search.scanning import Candidate, Scan
+from sqlkpi.analysis.search.scanning import Scan
 from sqlkpi.analysis.search.selecting import MOST_SEGMENTS, select
 from sqlkpi.cells.question import Question
 from sqlkpi.query.findings import segments_query
 from sqlkpi.results.base import count
 from sqlkpi.results.segments import Finding, Segments
 from sqlkpi.spec.segment import Segment, segment_label
+from sqlkpi.stats.independence import Floats
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,8 @@ def _label(finding: Finding) -> str:
 
 
 def _search(cells: Coded, search: Search) -> tuple[estimates.Estimate, list[Finding]]:
-    candidates = Scan(
-        cells, search.depth, search.min_n, search.alpha, range(len(cells.axes))
-    ).candidates()
+    scan = Scan(cells, search.depth, search.min_n, search.alpha, range(len(cells.axes)))
+    candidates = scan.candidates()
     selection = select(cells, candidates, search.min_n, search.alpha)
     if len(selection.chosen) >= MOST_SEGMENTS:
         cells.question.reader.note(
@@ -73,16 +73,11 @@ def _search(cells: Coded, search: Search) -> tuple[estimates.Estimate, list[Find
             "To see more, narrow it with --by or --where."
         )
     listed = to_list(cells, selection, candidates, search.min_n, search.alpha)
-    segments = [
-        {
-            cells.axes[at].dimension.name: cells.axes[at].value(c)
-            for at, c in each.conditions.items()
-        }
-        for each in listed
-    ]
-    overall, *measured = _measured(cells, listed, segments)
+    segments = [cells.segment(candidate.conditions) for candidate, _ in listed]
+    overall, *measured = _measured(cells, [sums for _, sums in listed], segments)
     findings = []
-    for candidate, segment, (n, kpi, low, high, _) in zip(listed, segments, measured, strict=True):
+    for (candidate, _), segment, estimate in zip(listed, segments, measured, strict=True):
+        n, kpi, low, high = estimate[:4]
         if kpi is not None and overall.kpi is not None:
             lift = kpi / overall.kpi if overall.kpi else None
             impact, p_value = n * (kpi - overall.kpi), candidate.p_value
@@ -91,13 +86,13 @@ def _search(cells: Coded, search: Search) -> tuple[estimates.Estimate, list[Find
 
 
 def _measured(
-    cells: Coded, listed: Sequence[Candidate], segments: Sequence[Segment]
+    cells: Coded, sums: Sequence[Floats], segments: Sequence[Segment]
 ) -> list[estimates.Estimate]:
     """All rows, then each segment."""
     question = cells.question
     if question.unit is None:
-        sums = cells.sums_of([{}, *(each.conditions for each in listed)])
-        return estimates.from_sums(question.kpi.kind, list(map(cells.node_sums, sums.T)))
+        every_sum = list(map(cells.node_sums, [cells.whole, *sums]))
+        return estimates.from_sums(question.kpi.kind, every_sum)
     rows, every = question.source_rows(), [{}, *segments]
     query = segments_query(rows, question.kpi, question.dimensions, every, question.unit)
     found = question.reader.engine.fetch(query)

@@ -101,7 +101,7 @@ def _unexplained(
     for crossing, table in crosstabs(coded, list(by_table), {"residual": residual}):
         for each in by_table[crossing]:
             box = (coded.axes[axis].rows_of(codes) for axis, codes in each.conditions.items())
-            left = table[0, *box].sum() / (each.excess or np.inf)
+            left = table[0][tuple(box)].sum() / (each.excess or np.inf)
             strength = float(evidence(each.z * left * _BENEFIT_OF_DOUBT, each.tried))
             if left > 0 and strength >= -log(alpha):
                 found.append((-np.float32(strength), each.rank, each))
