@@ -1,5 +1,6 @@
 """Small tables written into a query, and labels looked up in them."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
@@ -24,11 +25,8 @@ _MOST_COMPARED = 4
 
 
 def inline_table(name: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> exp.Values:
-    """At least one row. A cell is a value, or a node that becomes part of the table."""
-    tuples = [
-        exp.Tuple(expressions=[v if isinstance(v, exp.Expr) else literal(v) for v in row])
-        for row in rows
-    ]
+    """At least one row."""
+    tuples = [exp.Tuple(expressions=list(map(_exact, row))) for row in rows]
     alias = exp.TableAlias(this=own_table(name).this, columns=[own(each).this for each in columns])
     return exp.Values(expressions=tuples, alias=alias)
 
@@ -59,3 +57,10 @@ def label_position(query: exp.Select, value: exp.Expr, labels: Input, name: str)
         tests = [(grouped(value).eq(literal(v)), literal(at)) for v, at in positions.items()]
         position = first_of(tests, position)
     return position if missing is None else when(is_missing(value), literal(missing), position)
+
+
+def _exact(value: object) -> exp.Expr:
+    """Without an exponent a float is a decimal, and a column of those is rounded to fit."""
+    if isinstance(value, float) and math.isfinite(value):
+        return exp.Literal(this=f"{value:.16e}", is_string=False)
+    return literal(value)

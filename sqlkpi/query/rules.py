@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import accumulate
 
 from sqlglot import exp
 
@@ -12,7 +13,7 @@ from sqlkpi.query.names import grouped, is_missing, is_present, literal
 from sqlkpi.spec.model import Input, TreeModel
 from sqlkpi.spec.segment import Range, value_label
 
-_MOST_NAMED = 4
+_LONGEST_LIST = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Allowed:
 class Rules:
     def __init__(self, model: TreeModel) -> None:
         self.model = model
-        self._sql = lru_cache(None)(self._spell)
+        self._sql, self._words = cache(self._spell), cache(self._say)
         self.paths: list[tuple[Span, ...]] = [()] * len(model.nodes)
         """For each node, a span of each input that is split on above it. The latest is last."""
         for at, node in enumerate(model.nodes):
@@ -106,7 +107,7 @@ class Rules:
             test = to_sql(value_condition(value, allowed.values[0]))
         return f"({test} OR {to_sql(is_missing(value))})" if allowed.missing else test
 
-    def _words(self, spans: tuple[Span, ...]) -> str:
+    def _say(self, spans: tuple[Span, ...]) -> str:
         each = self.model.inputs[spans[0].input]
         name, allowed = each.dimension.name, self._allowed(spans)
         if not allowed.values:
@@ -125,8 +126,10 @@ class Rules:
                 values, says_missing = (*values, *[None] * (had_missing > allowed.missing)), ""
         if len(values) == 1:
             return f"{name} {'=' if verb == 'in' else '≠'} {value_label(values[0])}{says_missing}"
-        more = f" and {len(values) - _MOST_NAMED:,} more" if len(values) > _MOST_NAMED + 1 else ""
-        listed = value_label(values[:_MOST_NAMED] if more else values)
+        lengths = accumulate(len(value_label(value)) + 2 for value in values[:_LONGEST_LIST])
+        named = max(sum(length <= _LONGEST_LIST for length in lengths), 1)
+        more = f" and {len(values) - named:,} more" if len(values) > named + 1 else ""
+        listed = value_label(values[:named] if more else values)
         return f"{name} {verb} ({listed}{more}){says_missing}"
 
 

@@ -62,10 +62,7 @@ def scored_query(
         as_own(prediction, "prediction"),
         own("leaf"),
     )
-    scores = [
-        (at, _exact(model.probability(at)), _exact(model.prediction(at, threshold)))
-        for at in model.leaves
-    ]
+    scores = [(at, model.probability(at), model.prediction(at, threshold)) for at in model.leaves]
     table = inline_table("scores", ("node", "probability", "prediction"), scores)
     scored.append("joins", exp.Join(this=table, on=own("leaf").eq(own("node")), side="LEFT"))
     return steps.finish(scored.order_by(own(_ROW), copy=False) if in_order else scored)
@@ -79,11 +76,6 @@ def read_dimension(dimension: Dimension, readings: Mapping[str, exp.Expr]) -> ex
         return readings[node.name].copy() if is_known else node
 
     return comparable(dimension).transform(read)
-
-
-def _exact(value: object) -> object:
-    """Without an exponent a literal is a decimal, which may convert to a neighbouring double."""
-    return exp.Literal(this=f"{value:.16e}", is_string=False) if type(value) is float else value
 
 
 def _leaf(model: TreeModel, inputs: Sequence[str]) -> exp.Expr:

@@ -10,6 +10,7 @@ from sqlkpi.spec.kpi import Kpi, KpiKind
 
 SCORE_COLUMNS = ("probability", "prediction", "leaf")
 DEFAULT_THRESHOLD = 0.5
+SPLITS = ("rows", "unit", "time")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Node:
     observed: tuple[float, ...]
     """The same, as counted in the node's own rows."""
     split: Split | None = None
+    variance: float | None = None
+    """Of a mean's rows."""
 
 
 @dataclass(frozen=True)

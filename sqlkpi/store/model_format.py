@@ -66,12 +66,7 @@ def from_json(text: str) -> TreeModel:
         dimensions=tuple(whole["dimensions"]),
         columns={name: ColumnType[found] for name, found in whole["columns"].items()},
         inputs=tuple(map(_input, whole["inputs"])),
-        nodes=tuple(
-            Node(
-                n["n"], tuple(n["value"]), tuple(n["observed"]), n["split"] and Split(**n["split"])
-            )
-            for n in whole["nodes"]
-        ),
+        nodes=tuple(map(_node, whole["nodes"])),
         evaluation=Evaluation(
             Scores(**evaluation["holdout"]),
             Scores(**evaluation["train"]),
@@ -90,6 +85,11 @@ def _input(stored: dict[str, Any]) -> Input:
     groups = tuple(tuple(v if v is None else typed(v) for v in group) for group in stored["groups"])
     dimension = Dimension(stored["name"], _expression(stored["expression"]), found, edges)
     return Input(dimension, groups, stored["other"])
+
+
+def _node(stored: dict[str, Any]) -> Node:
+    value, observed, split = tuple(stored["value"]), tuple(stored["observed"]), stored["split"]
+    return Node(stored["n"], value, observed, split and Split(**split), stored["variance"])
 
 
 def _expression(text: str) -> exp.Expr:

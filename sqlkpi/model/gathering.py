@@ -1,0 +1,145 @@
+"""Fetches cells to train on: every value apart where that gives few enough, else merged ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sqlglot import exp
+
+from sqlkpi.cells.question import Question
+from sqlkpi.errors import InputError
+from sqlkpi.model.cells import NO_NUMBER, Axis, Cells, is_ordered
+from sqlkpi.model.holdout import DRAWN, Holdout
+from sqlkpi.model.merging import merge
+from sqlkpi.model.outcomes import Floats, Ints, Outcome, outcome_of
+from sqlkpi.model.profiles import profiles_of, sums_of
+from sqlkpi.query.conditions import dimension_key
+from sqlkpi.query.lookups import comparable, label_position
+from sqlkpi.query.names import as_own, double, literal, own
+from sqlkpi.query.sums import grouped_by, key_names
+from sqlkpi.spec.dimension import Dimension
+from sqlkpi.spec.model import Input
+
+# Data this small is never merged.
+_FEW_ROWS = 200_000
+_MOST_CELLS = 50_000
+_CELLS_PER_DIMENSION = 5_000
+
+
+def gather(
+    question: Question, holdout: Holdout, most_cells: int | None, rng: np.random.Generator
+) -> Cells:
+    outcome, reader, n = outcome_of(question.kpi), question.reader, question.terms["n"]
+    rows = reader.rows([], [n])
+    [size] = reader.fetch_one(rows.select(rows.total(n)))
+    if not size > 0:
+        raise InputError(f"No row has a value of {question.kpi.text} to learn from.")
+    unmerged = most_cells or (_FEW_ROWS if size <= _FEW_ROWS else _MOST_CELLS)
+    cells = _unmerged(question, outcome, holdout, unmerged, size)
+    if cells is None:
+        width = min(max(len(question.dimensions), 4), 40)
+        budget = most_cells or _CELLS_PER_DIMENSION * width * 2 // max(len(outcome.sums) - 1, 2)
+        cells = _merged(question, outcome, holdout, budget, rng)
+    if not np.isfinite(cells.tallies).all():
+        raise InputError(
+            f"{question.kpi.text} is infinite in some rows. Leave them out with --where."
+        )
+    return cells
+
+
+def _unmerged(
+    question: Question, outcome: Outcome, holdout: Holdout, most: int, size: float
+) -> Cells | None:
+    reader, dimensions, terms = question.reader, question.dimensions, sums_of(question, outcome)
+    keys = [comparable(d) if d.edges is None else dimension_key(d) for d in dimensions]
+    keys += [holdout.part] if holdout.part else []
+    is_kept = reader.has_cells(keys, list(terms.values()))
+    if keys and size > most and not is_kept and _head_has_more(question, keys, most):
+        return None
+    named = dict(zip(key_names(len(keys)), keys, strict=True))
+    query = grouped_by(reader.rows(keys, list(terms.values())), named, terms)
+    found = reader.engine.fetch(query.limit(most + 1, copy=False))
+    if len(found) > most:
+        return None
+    columns = list(zip(*found, strict=True))
+    read = [_axis(dimension, columns[at]) for at, dimension in enumerate(dimensions)]
+    parts = columns[len(dimensions)] if holdout.part else [DRAWN] * len(found)
+    sums = np.array(columns[len(keys) :], dtype=float).T
+    return _sorted(outcome, [axis for axis, _ in read], [*(at for _, at in read), parts], sums)
+
+
+def _head_has_more(question: Question, keys: Sequence[exp.Expr], most: int) -> bool:
+    """The first rows can prove that there are too many cells, at a fraction of a scan's cost."""
+    names = [own(f"value_{at}") for at in range(len(keys))]
+    for rows in (2 * most, 16 * most):
+        seen = exp.select(*names).distinct().from_(question.reader.head(keys, rows))
+        counting = exp.select(exp.Count(this=exp.Star())).from_(seen.subquery("seen"))
+        [cells] = question.reader.fetch_one(counting)
+        if not most / 3 < cells <= most:
+            break
+    return bool(cells > most)
+
+
+def _axis(dimension: Dimension, values: Sequence[Any]) -> tuple[Axis, Ints]:
+    if not is_ordered(dimension):
+        labels = sorted(set(values), key=lambda label: (label is None, label))
+        positions = {label: at for at, label in enumerate(labels)}
+        axis = Axis(dimension, tuple((label,) for label in labels))
+        return axis, np.array([positions[value] for value in values])
+    numbers = np.array(values, dtype=float)
+    is_missing = np.isnan(numbers)
+    axis = Axis(dimension, missing=NO_NUMBER if is_missing.any() else None)
+    if dimension.edges is None:
+        distinct = np.unique(numbers[~is_missing])
+        axis, numbers = replace(axis, numbers=distinct), np.searchsorted(distinct, numbers) * 1.0
+    return axis, np.where(is_missing, NO_NUMBER, numbers).astype(np.intp)
+
+
+def _merged(
+    question: Question, outcome: Outcome, holdout: Holdout, budget: int, rng: np.random.Generator
+) -> Cells:
+    reader, terms = question.reader, sums_of(question, outcome)
+    merged = merge(outcome, profiles_of(question, outcome, holdout, rng), budget)
+    axes = [axis for axis, _ in merged]
+    values = [*(comparable(axis.dimension) for axis in axes), holdout.part or literal(DRAWN)]
+    rows, names = reader.rows(values, list(terms.values())), key_names(len(values))
+    picked = rows.select(
+        *map(as_own, map(rows.value, values), names),
+        *(as_own(rows.term(term), name) for name, term in terms.items()),
+    )
+    query = exp.Select().from_(picked.subquery("picked", copy=False), copy=False)
+    # One number for a cell, as engines group by a small integer far faster than by several.
+    widths = [len(axis.groups) or len(axis.dimension.edges or ()) + 2 for axis in axes]
+    cell: exp.Expr = own(names[-1]) + 1
+    for axis, name, width in zip(axes, names, widths, strict=False):
+        scaled = exp.Mul(this=exp.Paren(this=cell), expression=literal(width))
+        cell = exp.Add(this=scaled, expression=_position(query, axis, name))
+    sums = (
+        double(exp.Coalesce(this=exp.Sum(this=own(t)), expressions=[literal(0)])) for t in terms
+    )
+    query.select(as_own(cell, "cell"), *map(as_own, sums, terms), copy=False)
+    keys, *columns = reader.engine.arrays(query.group_by(literal(1), copy=False))
+    parts, *positions = np.unravel_index(keys.astype(np.intp), [6, *widths])
+    positions = [at - (not axis.groups) for axis, at in zip(axes, positions, strict=True)]
+    cells = _sorted(outcome, axes, [*positions, parts - 1], np.column_stack(columns))
+    tilts = [t[at] for (_, t), at in zip(merged, cells.positions, strict=True) if t is not None]
+    return replace(cells, tilt=sum(tilts, 0.0))
+
+
+def _position(query: exp.Select, axis: Axis, name: str) -> exp.Expr:
+    """From 0, so a number's is one more than its place on the axis."""
+    if axis.groups:
+        labels = Input(axis.dimension, axis.groups, axis.other or 0)
+        return label_position(query, own(name), labels, name)
+    position = dimension_key(replace(axis.dimension, expression=own(name)))
+    missing = literal(NO_NUMBER if axis.missing is None else axis.missing)
+    return exp.Paren(this=exp.Coalesce(this=position, expressions=[missing]) + 1)
+
+
+def _sorted(outcome: Outcome, axes: Sequence[Axis], keys: Sequence[Any], sums: Floats) -> Cells:
+    """`keys` are the positions along each axis, then the parts."""
+    table, tallies = np.array(keys, dtype=np.intp), outcome.tallies(sums)
+    order = np.lexsort(table)
+    order = order[outcome.size(tallies)[order] > 0]
+    return Cells(outcome, tuple(axes), table[:-1, order], table[-1, order], tallies[order])
