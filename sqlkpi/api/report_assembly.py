@@ -1,5 +1,6 @@
 """Asks each verb in turn, from one scan of the source, and gathers the answers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -31,6 +32,7 @@ from sqlkpi.results.model import Trained
 from sqlkpi.results.report import Report
 from sqlkpi.results.why import Why
 from sqlkpi.spec.calendar import Calendar
+from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.period import NoPeriodsError, Timing
 
@@ -57,7 +59,9 @@ class _Held(Scope):
 
 
 def assemble(scope: Scope, request: Request) -> Report:
-    min_n, timing = Pruning(min_n=request.min_n).min_n or 0, request.timing
+    min_n, timing = request.min_n, request.timing
+    if not 0 <= min_n < math.inf:
+        raise UsageError("--min-n takes a number from 0 up.")
     as_of = timing.as_of_day()
     if scope.time is None and (timing.given() or as_of):
         raise UsageError("--after and --as-of need --time, the date or timestamp of each row.")
@@ -82,7 +86,10 @@ def assemble(scope: Scope, request: Request) -> Report:
 
 
 def _day(reader: Reader, calendar: Calendar) -> exp.Expr:
-    return period_start(*reader.time_column(), replace(calendar, period="day"))
+    time, time_type = reader.time_column()
+    if time_type is ColumnType.DATE:
+        return time
+    return period_start(time, time_type, replace(calendar, period="day"))
 
 
 def _with_parts(report: Report, held: Scope, question: Question, request: Request) -> Report:
@@ -108,9 +115,10 @@ def _with_parts(report: Report, held: Scope, question: Question, request: Reques
     by = [_spelt(name, each.expression) for name, each in by_name.items()]
     held = replace(held, unit=to_sql(question.unit) if question.unit else None)
     if held.time is not None:
-        report = replace(report, trend=trend(question, timing.calendar, timing.as_of_day()))
-    if report.trend and by and question.kpi.kind is not KpiKind.AGGREGATE:
-        report = replace(report, why=_why(held, by, request, reader))
+        why = None if question.kpi.kind is KpiKind.AGGREGATE else _why(held, by, request, reader)
+        # Where `why` chose the periods, the trend agrees with it on the last complete one.
+        end = why.period_after.end.date() if why and not timing.given() else timing.as_of_day()
+        report = replace(report, why=why, trend=trend(question, timing.calendar, end))
     if gain:
         fewest = max(report.min_n, _FEWEST_IN_A_SEGMENT)
         found = (
@@ -140,6 +148,8 @@ def _spelt(name: str, expression: exp.Expr) -> str:
 
 def _why(held: Scope, by: Sequence[str], request: Request, reader: Reader) -> Why | None:
     timing, calendar = request.timing, request.timing.calendar
+    if not by:
+        return None
     try:
         why = Explaining(held).why(
             by,
@@ -153,7 +163,7 @@ def _why(held: Scope, by: Sequence[str], request: Request, reader: Reader) -> Wh
     except NoPeriodsError:
         if timing.given():
             raise
-        reader.note(f"The data does not hold two complete {calendar.period}s to compare.")
+        reader.note(f"No change is shown, as the last two complete {calendar.period}s lack data.")
         return None
     return why.result
 
@@ -163,6 +173,4 @@ def _model(held: Scope, by: Sequence[str], question: Question, request: Request)
         return request.model
     if not request.model or not by or question.kpi.kind not in (KpiKind.RATE, KpiKind.MEAN):
         return None
-    if not hasattr(Training, "train"):
-        return None
-    return Training(held).train(by).result
+    return Training(held).train(by, db=False).result

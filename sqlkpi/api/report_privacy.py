@@ -10,7 +10,8 @@ from sqlglot import exp
 from sqlkpi.api.report_scrubbing import over_named_source, without_cells, without_folders
 from sqlkpi.cells.candidates import names_a_visitor
 from sqlkpi.cells.question import Question
-from sqlkpi.query.names import literal, own
+from sqlkpi.query.names import column, literal, own, own_table
+from sqlkpi.query.scoring import scored_query
 from sqlkpi.query.sums import cells_query
 from sqlkpi.results.base import Result
 from sqlkpi.results.model import Trained
@@ -152,8 +153,13 @@ def _public_model(trained: Trained, common: _CommonValues) -> ModelSummary:
         replace(each, groups=tuple(renamed(each.dimension.name, group) for group in each.groups))
         for each in trained.model.inputs
     )
-    public = replace(trained, model=replace(trained.model, inputs=inputs))
-    summary = ModelSummary.of(public, common.min_n)
+    model = replace(trained.model, inputs=inputs)
+
+    def queries() -> list[exp.Expr]:
+        rows = exp.select(*map(column, model.columns)).from_(own_table("source"))
+        return [scored_query(model, rows)] if model.columns else []
+
+    summary = ModelSummary.of(replace(trained, model=model, queries=queries), common.min_n)
     is_whole = next(numbers) == 1 and len(summary.rules) == summary.leaves
     return summary if is_whole else replace(summary, queries=tuple)
 

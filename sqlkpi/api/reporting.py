@@ -2,13 +2,17 @@
 
 import datetime as dt
 import os
+from pathlib import Path
 
 from sqlkpi.api.answer import Answer
 from sqlkpi.api.opened import Opened
 from sqlkpi.cells.dimensions import By
+from sqlkpi.errors import UsageError
 from sqlkpi.render.report import check_report_name, save_report
 from sqlkpi.results.model import Trained
 from sqlkpi.results.report import Report
+from sqlkpi.sources.base import Source
+from sqlkpi.sources.files.source import FileSource
 from sqlkpi.spec.calendar import Calendar
 from sqlkpi.spec.period import Timing
 
@@ -47,9 +51,16 @@ class Reporting(Opened):
 
         if output is not None:
             check_report_name(output)
+            _refuse_overwriting(Path(output), self.scope.source)
         timing = Timing(Calendar(period, timezone, week_start), before, after, as_of)
         report = assemble(self.scope, Request(by, title, min_n, bins, timing, model))
         answer = ReportAnswer(report, report.dialect)
         if output is not None:
             answer.save(output)
         return answer
+
+
+def _refuse_overwriting(output: Path, source: Source) -> None:
+    paths = source.paths if isinstance(source, FileSource) and output.exists() else ()
+    if any(path.exists() and output.samefile(path) for path in paths):
+        raise UsageError(f"{output} would overwrite the source. Choose another name.")

@@ -1,0 +1,142 @@
+import json
+from dataclasses import replace
+
+import duckdb
+import pytest
+from click.testing import CliRunner
+
+import sqlkpi
+from sqlkpi.cli.main import cli
+from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.query.dialects import to_sql
+from sqlkpi.render.report import report_text
+from sqlkpi.results.report import FindingName
+
+BY = "region,device,browser,channel,landing_page"
+
+
+def test_the_parts_are_the_verbs_own_answers(shop, shop_report):
+    report = shop_report.result
+    assert report.gain.gains == shop.gain(BY).result.gains
+    assert report.why.causes == shop.why(BY, min_n=10).result.causes
+    assert report.segments.findings == shop.segments(BY, top=5).result.findings
+    assert set(report.model.rules) == set(shop.train(BY).result.rules)
+
+
+def test_it_leads_with_the_change_and_its_causes(shop_report):
+    page = report_text(shop_report.result)
+    opening = page[page.index("<header>") : page.index("</header>")]
+    why = shop_report.result.why
+    assert f"fell from {why.before:.2%} to {why.after:.2%}" in opening
+    assert all(word in opening for word in ("Safari", "Mobile", "Social"))
+    parts = ("trend", "why", "explorer", "gain", "segments", "model", "notes")
+    places = [page.index(f'<section id="{part}"') for part in parts]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    "kpi, time, parts",
+    [
+        ("converted", None, "explorer gain segments model"),
+        ("revenue", "day", "trend why explorer gain segments model"),
+        ("sum(revenue) / sum(pages)", "day", "trend why explorer gain segments"),
+        ("sum(revenue)", "day", "trend why explorer"),
+        ("count(distinct person)", "day", "trend explorer"),
+    ],
+)
+def test_a_part_that_does_not_apply_is_left_out(visits, kpi, time, parts):
+    report = sqlkpi.open(visits.drop(columns="age"), kpi, time=time).report().result
+    assert list(report.parts()) == parts.split()
+    assert ('id="gain"' in report_text(report)) == ("gain" in parts)
+    assert report_text(report, "markdown").startswith("# ")
+
+
+def test_the_source_is_scanned_once(visits, monkeypatch):
+    scans, run = [], DuckDBEngine._run
+
+    def spy(engine, statement, collect):
+        sql = statement if isinstance(statement, str) else to_sql(statement)
+        if '"frame_' in sql and " LIMIT " not in sql:
+            scans.append(sql)
+        return run(engine, statement, collect)
+
+    monkeypatch.setattr(DuckDBEngine, "_run", spy)
+    report = sqlkpi.open(visits, "converted", time="day").report(by="region,device,pages")
+    assert len(report.result.parts()) == 6
+    assert len(scans) == 1, scans
+
+
+def test_the_folded_sql_runs_on_a_table_called_source(visits, tmp_path):
+    visits.to_csv(tmp_path / "visits.csv", index=False)
+    opened = sqlkpi.open(tmp_path / "visits.csv", "converted", time="day")
+    report = opened.report(by="region,device").result
+    with duckdb.connect() as connection:
+        connection.register("source", visits)
+        found = {
+            name: [connection.sql(to_sql(query)).df() for query in part.queries()]
+            for name, part in report.parts().items()
+        }
+    assert found["trend"][0].kpi[1:].tolist() == pytest.approx([p.kpi for p in report.trend.points])
+    assert found["gain"][0].gain.tolist() == pytest.approx([g.gain for g in report.gain.gains])
+
+
+@pytest.mark.parametrize("format", ["html", "markdown"])
+def test_a_runs_marks_are_shown(shop_report, format):
+    report = shop_report.result
+    names = report.findings()
+    assert FindingName("rate down", "browser = Safari, device = Mobile") in names
+    marked = replace(
+        report,
+        statuses=dict.fromkeys(names, "ongoing"),
+        resolved=(FindingName("rate down", "region = <Pune>"),),
+        alerts=("Nothing has arrived <today>.",),
+    )
+    text = report_text(marked, format)
+    assert text.count(">ongoing<" if format == "html" else "(ongoing)") >= len(names)
+    assert "the fall in region = &lt;Pune&gt;" in text and "arrived &lt;today&gt;." in text
+
+
+def test_markdown_keeps_markup_as_text(hostile):
+    report = sqlkpi.open(hostile, "<u>won", time="day").report(title="<b>Mine").result
+    prose, _, folded = report_text(report, "markdown").partition("<details>")
+    assert report.why.causes and "&lt;/script&gt;" in prose
+    assert "<" not in prose and "[a](" not in prose and "$x$" not in prose
+    assert folded.count("```sql") == folded.count("</details>")
+
+
+def test_the_command_writes_by_extension(visits, tmp_path):
+    visits.to_csv(tmp_path / "visits.csv", index=False)
+    call = ["report", str(tmp_path / "visits.csv"), "--kpi", "converted", "--by", "device"]
+    for name, start in (
+        ("a.html", "<!doctype html>"),
+        ("a.md", "# The converted"),
+        ("a.json", "{"),
+    ):
+        done = CliRunner().invoke(cli, [*call, "--no-model", "-o", str(tmp_path / name)])
+        assert (done.exit_code, done.stdout) == (0, ""), done.output
+        assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
+    assert json.loads((tmp_path / "a.json").read_text())["rows"][0]["n"] == len(visits)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"output": "report.pdf"}, "must end in"),
+        ({"min_n": -1}, "--min-n"),
+        ({"min_n": float("nan")}, "--min-n"),
+        ({"after": "2026-03-09..2026-03-15"}, "--time"),
+        ({"period": "fortnight"}, "period"),
+    ],
+)
+def test_a_wrong_call_is_refused(visits, options, message):
+    with pytest.raises(sqlkpi.UsageError, match=message):
+        sqlkpi.open(visits, "converted").report(**options)
+
+
+def test_the_source_is_never_overwritten(visits, tmp_path):
+    path = tmp_path / "visits.json"
+    visits.to_json(path, orient="records", lines=True, date_format="iso")
+    held = path.read_bytes()
+    with pytest.raises(sqlkpi.UsageError, match="overwrite"):
+        sqlkpi.open(path, "converted").report(path, "device")
+    assert path.read_bytes() == held
