@@ -1,0 +1,253 @@
+"""Finds the few segments that changed unlike the rest.
+
+It adds the segment whose change is least explained by those found so far, lets each of them give
+way to a better one, drops those no longer needed, and repeats.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlkpi.analysis.why.candidates import Candidates, Suspect
+from sqlkpi.analysis.why.contrasts import Contrast
+from sqlkpi.analysis.why.grid import Ints, Mask, distinct_columns
+from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.noise import Noise, cell_shock, divide, known, shared_noise, slice_noise
+from sqlkpi.stats.shifts import deviance, fit_shifts
+
+_MOST_SUSPECTS = 8
+_SHORTLIST = 24
+_PASSES = 3
+# What it costs to claim that everything moved as well, in units of deviance.
+_COMMON_COST = 4.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    suspects: tuple[Suspect, ...] = ()
+    p_values: tuple[float, ...] = ()
+    """Corrected for the search."""
+    runner_up: Suspect | None = None
+    """The best of the segments that fell short."""
+
+
+class Model:
+    """A common shift, and one more for each of some sets of cells."""
+
+    def __init__(self, counts: Floats, masks: Mask) -> None:
+        self.counts = counts
+        first, self._group = distinct_columns(masks)
+        self._design = np.column_stack([np.ones(len(first)), masks[:, first].T])
+        self._sums = np.stack([np.bincount(self._group, each) for each in counts])
+        self.shifts, parts = fit_shifts(self._design, *self._sums)
+        self._parts = parts
+        self.part: Floats = parts[self._group]
+        """Of each cell's counts, what the model expects in the later period."""
+
+    def gains(self, masks: Mask) -> tuple[Floats, Floats]:
+        """For each mask added alone: the gain in deviance, and the common shift that remains."""
+        groups, terms = self._design.shape
+        rival, cell = np.nonzero(masks)
+        slot = rival * groups + self._group[cell]
+        inside = np.stack(
+            [np.bincount(slot, each[cell], len(masks) * groups) for each in self.counts]
+        ).reshape(2, len(masks), groups)
+        before, after = np.concatenate([inside, (self._sums[:, None] - inside).clip(0)], axis=2)
+        design = np.zeros((2 * groups, terms + 1))
+        design[:, :terms], design[:groups, terms] = np.tile(self._design, (2, 1)), 1
+        shifts, parts = fit_shifts(design, before, after)
+        gain = deviance(before, after, np.tile(self._parts, 2)) - deviance(before, after, parts)
+        return gain.sum(axis=1).clip(0), shifts[:, 0]
+
+
+def search(
+    candidates: Candidates, contrast: Contrast, alpha: float, *, is_steady: bool = True
+) -> Findings:
+    """`is_steady` says that no change at all is likelier than a change everywhere."""
+    shock, slices = 0.0, _slice_noise(candidates, contrast)
+    for _ in range(_PASSES):
+        state = _Search(candidates, contrast, slices, shock, alpha, is_steady)
+        found = state.run()
+        seen = state.shock_left(found.suspects)
+        if seen <= 1.5 * shock:
+            break
+        shock = seen
+    return found
+
+
+def _slice_noise(candidates: Candidates, contrast: Contrast) -> Noise:
+    """Each candidate's noise from slice to slice; never less than sampling gives."""
+    information = contrast.information()
+    size = candidates.total(information)
+    own = divide(candidates.total(contrast.variance), size)
+    base = Noise(np.full(size.shape, contrast.scale), np.full(size.shape, contrast.freedom))
+    slices = sum(len(span) - 1 for span in candidates.grid.spans)
+    cells = divide(size**2, candidates.total(information**2))
+    is_measured = np.isfinite(contrast.freedom) and slices > 0
+    sampling = base.raised_to(Noise(own, cells * slices) if is_measured else known(own))
+    if not candidates.grid.has_slices:
+        return sampling
+    periods = []
+    for residuals, variances in contrast.slices:
+        inside = candidates.total(variances)
+        outside = (1 - divide(inside, variances.sum(axis=0))).clip(0)
+        periods.append((candidates.total(residuals), inside * outside * (outside > 1e-9)))
+    seen = slice_noise(periods, in_step=candidates.grid.is_in_step)
+    seen = Noise(seen.ratio / sampling.ratio, seen.freedom)
+    leverage = size * (1 - divide(size, information.sum())).clip(0) / sampling.ratio
+    by_view = [shared_noise(seen[view], leverage[view]) for view in candidates.views]
+    ratio = np.concatenate([each.ratio for each in by_view]) * sampling.ratio
+    return sampling.raised_to(Noise(ratio, np.concatenate([each.freedom for each in by_view])))
+
+
+class _Search:
+    def __init__(
+        self,
+        candidates: Candidates,
+        contrast: Contrast,
+        slices: Noise,
+        shock: float,
+        alpha: float,
+        is_steady: bool,
+    ) -> None:
+        self.candidates, self.contrast, self.alpha = candidates, contrast, alpha
+        self.is_steady = is_steady
+        information = contrast.information()
+        # A large cell with a shock of its own says less than its size suggests.
+        self.weight = 1 / (1 + shock * information / contrast.scale)
+        self.counts = contrast.counts * self.weight
+        self.size = candidates.total(information * self.weight)
+        thinned = divide(candidates.total(information * self.weight**2), self.size)
+        freedom = np.inf if not shock else max(np.count_nonzero(information) / 2, 1)
+        by_cells = Noise(
+            np.full(self.size.shape, contrast.scale), np.full(self.size.shape, freedom)
+        )
+        self.noise = Noise((slices.ratio * thinned).clip(1e-300), slices.freedom)
+        if shock:
+            self.noise = self.noise.raised_to(by_cells)
+        self.cost = 2 * np.log(candidates.rivals)
+
+    def run(self) -> Findings:
+        suspects: list[Suspect] = []
+        runner_up, tried = None, set()
+        while len(suspects) < _MOST_SUSPECTS:
+            best, p_value = self._next(suspects)
+            if best is None or p_value > self.alpha or (best, *suspects) in tried:
+                runner_up = best
+                break
+            tried.add((best, *suspects))
+            suspects = self._pruned(self._refined([*suspects, best]))
+        suspects = self._pruned(suspects, on_every_scale=True)
+        return Findings(tuple(suspects), tuple(self._p_values(suspects)), runner_up)
+
+    def shock_left(self, suspects: Sequence[Suspect]) -> float:
+        counts, contrast = self.contrast.counts, self.contrast
+        part = self._model(suspects).part
+        information = contrast.information()
+        ratio = np.maximum(divide(contrast.variance, information), contrast.scale)
+        size = counts.sum(axis=0) * part * (1 - part) / ratio
+        return cell_shock(deviance(*counts, part) / ratio, size, len(suspects) + 1)
+
+    def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> Model:
+        return Model(self.counts if counts is None else counts, self.candidates.masks(suspects))
+
+    def _rough_gains(self, model: Model) -> Floats:
+        """For every candidate, as if the other shifts stayed put. Quick, and enough to shortlist."""
+        both = self.counts.sum(axis=0)
+        by_cell = np.column_stack([*self.counts, both * model.part])
+        inside = self.candidates.total(by_cell)
+        gains = np.zeros(len(inside))
+        for before, after, expected in (inside.T, (by_cell.sum(axis=0) - inside).clip(0).T):
+            gains += deviance(before, after, divide(expected, before + after))
+        return gains
+
+    def _shortlist(self, scores: Floats, among: Mask) -> list[Suspect]:
+        allowed: Ints = np.flatnonzero(among & self.candidates.is_allowed & (self.size > 0))
+        best = allowed[np.argsort(-_rounded(scores[allowed]), kind="stable")[:_SHORTLIST]]
+        return [self.candidates.suspect(int(each)) for each in np.sort(best)]
+
+    def _next(self, suspects: Sequence[Suspect]) -> tuple[Suspect | None, float]:
+        model = self._model(suspects)
+        scores = self._rough_gains(model) / self.noise.ratio - self.cost
+        rivals = self._shortlist(scores, np.True_)
+        if not rivals:
+            return None, 1.0
+        at = [each.candidate for each in rivals]
+        gains, _ = model.gains(self.candidates.masks(rivals))
+        p_values = self.noise[at].p_value(gains) * self.candidates.rivals[at]
+        scores = gains / self.noise.ratio[at] - self.cost[at]
+        is_real = p_values <= self.alpha
+        best = int(np.argmax(np.where(is_real | ~is_real.any(), _rounded(scores), -np.inf)))
+        return rivals[best], float(p_values[best])
+
+    def _refined(self, suspects: list[Suspect]) -> list[Suspect]:
+        for _ in range(3):
+            last = list(suspects)
+            for at in reversed(range(len(suspects))):
+                suspects[at] = self._best_account(suspects[at], suspects[:at] + suspects[at + 1 :])
+            if suspects == last:
+                break
+        return suspects
+
+    def _best_account(self, suspect: Suspect, others: Sequence[Suspect]) -> Suspect:
+        """The segment that best explains what this one does: a parent, a child, a neighbour."""
+        candidates, model = self.candidates, self._model(others)
+        excess = self.counts[1] - self.counts.sum(axis=0) * model.part
+        inside = candidates.masks([suspect])[0]
+        whole = excess @ inside
+        # Those that hold most of its excess, and those that mirror it from outside.
+        is_related = candidates.total(excess * inside) * whole >= 0.5 * whole**2
+        is_related |= candidates.total(excess * ~inside) * whole <= -0.7 * whole**2
+        # One yardstick for all, as a difference between their noise levels is itself noisy.
+        ratio = self.noise.ratio[suspect.candidate]
+        rivals = self._shortlist(self._rough_gains(model) / ratio - self.cost, is_related)
+        rivals = [suspect, *rivals, *candidates.stretched(suspect)]
+        gains, common = model.gains(candidates.masks(rivals))
+        scores = gains / ratio - [self._cost_of(each) for each in rivals]
+        even = self.contrast.even
+        common = np.abs(common - np.log(even / (1 - even)))
+        if self.is_steady:
+            size = self.contrast.information(self.counts)
+            rest = (size.sum() - candidates.masks(rivals) @ size).clip(0)
+            scores -= np.minimum(common**2 * rest / ratio, _COMMON_COST)
+        # A segment and all the rest fit equally well. The one that moved leaves less in common.
+        is_best = scores >= scores.max() - 1e-3 - 1e-6 * abs(scores.max())
+        return rivals[int(np.argmin(np.where(is_best, common.round(4), np.inf)))]
+
+    def _cost_of(self, suspect: Suspect) -> float:
+        grown_from = self.candidates.suspect(suspect.candidate).conditions
+        added = len(suspect.conditions) - len(grown_from)
+        return float(self.cost[suspect.candidate]) + 6 * added
+
+    def _p_values(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> list[float]:
+        """Each suspect's, given the others."""
+        p_values = []
+        masks = self.candidates.masks(suspects)
+        for at, suspect in enumerate(suspects):
+            model = Model(self.counts if counts is None else counts, np.delete(masks, at, axis=0))
+            gain = model.gains(masks[at : at + 1])[0]
+            if counts is not None:
+                sizes = (each.sum(axis=0) @ masks[at] for each in (counts, self.counts))
+                gain *= divide(*sizes)
+            p_value = self.noise[[suspect.candidate]].p_value(gain)[0]
+            p_values.append(float(p_value * self.candidates.rivals[suspect.candidate]))
+        return p_values
+
+    def _pruned(self, suspects: list[Suspect], *, on_every_scale: bool = False) -> list[Suspect]:
+        """Odds that all halve are not rates that all halve. Neither makes a segment a cause."""
+        scales = [each * self.weight for each in self.contrast.other_scales if on_every_scale]
+        while suspects:
+            p_values = np.array(self._p_values(suspects))
+            for counts in scales:
+                # Lenient, as a borderline cause would else have to pass three tests.
+                p_values = np.maximum(p_values, np.array(self._p_values(suspects, counts)) / 20)
+            if p_values.max() <= self.alpha:
+                break
+            del suspects[int(p_values.argmax())]
+        return suspects
+
+
+def _rounded(scores: Floats) -> Floats:
+    """So that equal scores stay equal, in whatever order the engine added things up."""
+    return scores.astype(np.float32).astype(float)

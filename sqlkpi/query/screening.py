@@ -1,0 +1,93 @@
+"""Finds, in the engine, the few segments whose change is least like their neighbours'."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlkpi.query.comparison import by_views, over, place_in_view
+from sqlkpi.query.names import as_own, literal, own, when
+from sqlkpi.query.steps import Steps
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Asks whether the later period holds its expected part of a sum."""
+
+    sum: str
+    square: str
+    """The sum that measures its variance."""
+    expected: float | None
+    """None for the later period's part of the segment's own traffic."""
+    floor: float = 0.0
+    """Added to the variance, so that a count of one or two does not look extreme."""
+
+
+def standouts(
+    cells: exp.Expr,
+    views: Sequence[Sequence[str]],
+    probes: Sequence[Probe],
+    traffic: str,
+    most: int,
+) -> tuple[list[str], exp.Select]:
+    """The keys in play, and a query for each view's `most` oddest segments under each probe.
+
+    Its columns are `view_id`, the keys, then each probe's score and the view's mean score. A
+    segment is held against those that differ from it in the view's first key alone. So the
+    hundreds of cities under one failing device do not crowd out a city that failed.
+    """
+    keys = list(dict.fromkeys(key for view in views for key in view))
+    sums: dict[str, exp.Expr] = {}
+    for name in (traffic, *(probe.sum for probe in probes)):
+        sums[f"{name}_after"] = own(f"{name}_after")
+    for name in (traffic, *(each for probe in probes for each in (probe.sum, probe.square))):
+        sums[f"{name}_both"] = own(f"{name}_before") + own(f"{name}_after")
+    steps = Steps().add("segment_sums", by_views(cells, keys, views, sums))
+    view, numbers = own("view_id"), range(len(probes))
+
+    def extend(name: str, columns: Mapping[str, exp.Expr]) -> exp.Select:
+        query = steps.from_last(exp.Star(), *map(as_own, columns.values(), columns))
+        steps.add(name, query)
+        return query
+
+    moves = {}
+    for at, probe in enumerate(probes):
+        own_part = _ratio(own(f"{traffic}_after"), own(f"{traffic}_both"))
+        part = own_part if probe.expected is None else literal(probe.expected)
+        moves[f"excess_{at}"] = own(f"{probe.sum}_after") - own(f"{probe.sum}_both") * part
+        moves[f"variance_{at}"] = own(f"{probe.square}_both") * part * (1 - part)
+    extend("moves", moves)
+    parent = [view, *(_unless_first(key, views) for key in keys)]
+    extend("parents", {f"all_{m}": over(exp.Sum(this=own(m)), *parent) for m in moves})
+    scores = {}
+    for at, probe in enumerate(probes):
+        share = _ratio(own(f"variance_{at}"), own(f"all_variance_{at}"))
+        gap = exp.paren(own(f"excess_{at}") - share * own(f"all_excess_{at}"))
+        variance = own(f"variance_{at}") * (literal(1.000001) - share) + literal(probe.floor)
+        scores[f"score_{at}"] = _ratio(gap * gap, variance)
+    extend("scores", scores)
+    extend("usual", {f"usual_{at}": over(exp.Avg(this=own(f"score_{at}")), view) for at in numbers})
+    places = {f"place_{at}": place_in_view(own(f"score_{at}"), keys) for at in numbers}
+    # Spares the sort the many that cannot lead.
+    may_lead = (own(f"score_{at}") * 2 > own(f"usual_{at}") * _lead(at) for at in numbers)
+    extend("places", places).where(exp.or_(*may_lead), copy=False)
+    measures = (f"{name}_{at}" for at in numbers for name in ("score", "usual"))
+    query = steps.from_last(*map(own, ("view_id", *keys, *measures)))
+    query.where(exp.or_(*(own(name) <= most for name in places)), copy=False)
+    return keys, steps.finish(query)
+
+
+def _lead(at: int) -> exp.Expr:
+    """A leader among many scores several times the mean; among few, about the mean."""
+    is_small_part = own(f"variance_{at}") * 20 < own(f"all_variance_{at}")
+    return when(is_small_part, literal(8), literal(1))
+
+
+def _unless_first(key: str, views: Sequence[Sequence[str]]) -> exp.Expr:
+    led = [at for at, view in enumerate(views) if view[0] == key]
+    return when(own("view_id").isin(*led).not_(), own(key)) if led else own(key)
+
+
+def _ratio(top: exp.Expr, bottom: exp.Expr) -> exp.Expr:
+    quotient = top / exp.Nullif(this=bottom.copy(), expression=literal(0))
+    return exp.Coalesce(this=quotient, expressions=[literal(0)])

@@ -1,0 +1,151 @@
+"""How much counts vary when nothing is happening, measured from the counts themselves.
+
+A `ratio` is a variance over the one that sampling alone would give. Its `freedom` is the degrees
+of freedom behind it, which is infinite for one that is known.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri, stdtr
+
+from sqlkpi.stats.independence import Floats
+
+# A period this many times as restless as the other holds an event, not noise.
+RESTLESS = 5.0
+_KNOWN = 1e9
+_FEWEST_CELLS = 8
+_FEWEST_COUNTS = 3.0
+# The mean and the variance of a squared normal value capped at 4.
+_CAP, _CAPPED_MEAN, _CAPPED_VARIANCE = 4.0, 0.9205, 1.2345
+
+
+@dataclass(frozen=True)
+class Noise:
+    ratio: Floats
+    freedom: Floats
+
+    def p_value(self, gain: Floats) -> Floats:
+        """Two-sided, for a gain in deviance."""
+        tail: Floats = stdtr(self.freedom, -np.sqrt(np.maximum(gain, 0) / self.ratio))
+        return 2 * tail
+
+    def raised_to(self, measured: "Noise") -> "Noise":
+        """The larger of the two. Only the part that `measured` adds brings its own doubt."""
+        ratio = np.maximum(self.ratio, measured.ratio)
+        added = 1 - self.ratio / ratio
+        doubt = (1 - added) ** 2 / self.freedom + added**2 / measured.freedom.clip(1)
+        return Noise(ratio, 1 / doubt.clip(1 / _KNOWN))
+
+    def __getitem__(self, which: object) -> "Noise":
+        return Noise(self.ratio[which], self.freedom[which])  # type: ignore[call-overload]
+
+
+def known(ratio: Floats) -> Noise:
+    return Noise(ratio, np.full(ratio.shape, _KNOWN))
+
+
+def slice_residuals(
+    counts: Floats, exposure: Floats, *, common: bool = True
+) -> tuple[Floats, Floats]:
+    """For one period's cells by slices: the distance from a steady rate, and its variance.
+
+    With `common`, what all cells share in a slice is taken out first.
+    """
+    whole = counts.sum(axis=1, keepdims=True)
+    level = np.ones(counts.shape[1])
+    for _ in range(5 if common else 1):
+        share = divide(exposure * level, (exposure * level).sum(axis=1, keepdims=True))
+        level = level * divide(counts.sum(axis=0), (whole * share).sum(axis=0))
+    return counts - whole * share, whole * share * (1 - share)
+
+
+def slice_noise(periods: list[tuple[Floats, Floats]], *, in_step: bool) -> Noise:
+    """Each segment's noise, from its residuals and their variances in each period's slices.
+
+    The periods are pooled unless one is restless. `in_step` says that slices match in turn, as
+    weekdays do: a pattern that both periods share is then not noise.
+    """
+    first, second = (_measured(*period) for period in periods)
+    freedom = first.freedom + second.freedom
+    pooled = divide(first.ratio * first.freedom + second.ratio * second.freedom, freedom)
+    noise = Noise(pooled, freedom)
+    for calm, other in ((first, second), (second, first)):
+        noise = _either((calm.freedom >= 3) & (other.ratio > RESTLESS * calm.ratio), calm, noise)
+    if in_step:
+        sizes = [variance.sum(axis=1, keepdims=True) for _, variance in periods]
+        gap = periods[0][0] * sizes[1] - periods[1][0] * sizes[0]
+        paired = _measured(gap, periods[0][1] * sizes[1] ** 2 + periods[1][1] * sizes[0] ** 2)
+        noise = _either((paired.freedom >= 3) & (noise.ratio > 3 * paired.ratio), paired, noise)
+    return noise
+
+
+def _measured(residuals: Floats, variances: Floats) -> Noise:
+    freedom = np.maximum((variances > 0).sum(axis=1) - 1.0, 0)
+    return Noise(divide((residuals**2).sum(axis=1), variances.sum(axis=1)), freedom)
+
+
+def _either(condition: np.ndarray, then: Noise, otherwise: Noise) -> Noise:
+    return Noise(
+        np.where(condition, then.ratio, otherwise.ratio),
+        np.where(condition, then.freedom, otherwise.freedom),
+    )
+
+
+def shared_noise(own: Noise, size: Floats) -> Noise:
+    """Segments of one view, smoothed as 1 + slope x size: shocks matter more where counts are
+    large. A segment far above the line keeps its own noise, and does not lift the others."""
+    slope, weight = 0.0, own.freedom * 0
+    limit = _upper_ratio(own.freedom)
+    for _ in range(40):
+        fitted = 1 + slope * size
+        weight = own.freedom * (size / fitted) ** 2
+        excess = np.minimum(own.ratio, limit * fitted) - 1
+        last = slope
+        slope = max(float(divide((own.freedom * size / fitted**2) @ excess, weight.sum())), 0)
+        if abs(slope - last) <= 0.01 * slope:
+            break
+    fitted = 1 + slope * size
+    # Segments sum to the whole, so one of them tells nothing new.
+    segments = float(divide(weight.sum() ** 2, (weight**2).sum()))
+    typical = float(divide(weight @ own.freedom, weight.sum()))
+    line = Noise(fitted, np.full(size.shape, typical * max(segments - 1, 1)))
+    return _either((own.ratio > limit * fitted) & (size > _FEWEST_COUNTS), own, line)
+
+
+def _upper_ratio(freedom: Floats) -> Floats:
+    """The ratio that chance exceeds once in a thousand."""
+    levels, which = np.unique(freedom.clip(1), return_inverse=True)
+    limits: Floats = (chdtri(levels, 0.001) / levels)[which]
+    return limits
+
+
+def cell_shock(misfit: Floats, size: Floats, fitted: int) -> float:
+    """The variance of shifts that are each cell's own, where the cells clearly show any.
+
+    `misfit` would average 1 + shock x size. It is capped, so a few odd cells count for little.
+    """
+    misfit, size = misfit[size >= _FEWEST_COUNTS], size[size >= _FEWEST_COUNTS]
+    if len(size) - fitted < _FEWEST_CELLS:
+        return 0.0
+    misfit = misfit * len(size) / (len(size) - fitted)
+
+    def surplus(shock: float) -> float:
+        weight = np.minimum(size, np.quantile(size, 0.9)) / (1 + shock * size)
+        capped = np.minimum(misfit / (1 + shock * size), _CAP) - _CAPPED_MEAN
+        return float(weight @ capped / np.sqrt(_CAPPED_VARIANCE * weight @ weight))
+
+    if surplus(0) < 2:
+        return 0.0
+    low, high = np.log(1e-3 / size.max()), np.log((misfit / size).max())
+    for _ in range(14):
+        middle = (low + high) / 2
+        low, high = (middle, high) if surplus(np.exp(middle)) > 0 else (low, middle)
+    return float(np.exp(high))
+
+
+def divide(top: Floats | float, bottom: Floats | float) -> Floats:
+    """0 where there is nothing to divide by."""
+    top, bottom = np.broadcast_arrays(np.asarray(top, float), np.asarray(bottom, float))
+    quotient: Floats = np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+    return quotient
