@@ -38,17 +38,29 @@ def store_predictions(
     """`scored` reads `source`, and is used up. Call it outside the source's `reading()`."""
     if not name or name.lower().startswith("_sqlkpi_"):
         raise UsageError(f"A table of predictions cannot be named {name!r}.")
-    record = _Written(name, source.identity, now())
+    made_at = now()
+    with _writing_from(source, with_made_at(scored, made_at), db) as (database, rows):
+        claim(database, name, source, made_at, replace=replace)
+        database.put(name, rows, about)
+
+
+def with_made_at(scored: exp.Select, made_at: dt.datetime) -> exp.Select:
+    """`scored` itself, with one more column."""
     shown = scored.expressions
     for each, free in zip(shown, free_names(scored.named_selects, [MADE_AT]), strict=True):
         if free != each.alias_or_name:
             each.set("alias", identifier(free))
-    scored.select(as_own(literal(record.made_at), MADE_AT), copy=False)
-    with _writing_from(source, scored, db) as (database, rows):
-        written = {each.name.lower(): each for each in _WRITTEN.read(database)}
-        _refuse_overwriting(database, record, written.get(name.lower()), replace)
-        database.put(name, rows, about)
-        _WRITTEN.write(database, list((written | {name.lower(): record}).values()))
+    return scored.select(as_own(literal(made_at), MADE_AT), copy=False)
+
+
+def claim(
+    database: Database, name: str, source: Source, made_at: dt.datetime, *, replace: bool
+) -> None:
+    """Records that the table holds predictions for `source`. Call it inside `writing`."""
+    record = _Written(name, source.identity, made_at)
+    written = {each.name.lower(): each for each in _WRITTEN.read(database)}
+    _refuse_overwriting(database, record, written.get(name.lower()), replace)
+    _WRITTEN.write(database, list((written | {name.lower(): record}).values()))
 
 
 def _refuse_overwriting(
