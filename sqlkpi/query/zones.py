@@ -9,7 +9,7 @@ from sqlkpi.query.periods import local_time
 from sqlkpi.spec.column import ColumnType
 
 _HAS_OFFSET = re.compile(r"\d:\d\d(\.\d+)?\s*([+-]\d|[A-Za-z])")
-_ZONED_FUNCTIONS = ("now", "timezone", "to_timestamp", "get_current_timestamp")
+_ZONED_FUNCTIONS = ("now", "timezone", "get_current_timestamp", "make_timestamptz")
 
 
 def in_utc(expression: exp.Expr, zoned: Collection[str]) -> exp.Expr:
@@ -18,25 +18,27 @@ def in_utc(expression: exp.Expr, zoned: Collection[str]) -> exp.Expr:
     `hour(ts)` and `ts >= '2026-03-01'` would otherwise follow the clock of whoever reads a view.
     """
     holder = exp.Paren(this=expression.copy())
-    for found in list(holder.find_all(exp.Column)):
-        if found.name in zoned and not found.find_ancestor(exp.Query) and _needs_a_zone(found):
-            found.replace(local_time(found, ColumnType.TIMESTAMPTZ, "UTC"))
+    nodes = holder.walk(prune=lambda node: isinstance(node, exp.Query))
+    for instant in [node for node in nodes if _is_instant(node, zoned) and _needs_a_zone(node)]:
+        instant.replace(local_time(instant, ColumnType.TIMESTAMPTZ, "UTC"))
     pinned: exp.Expr = holder.this.pop()
     return pinned
 
 
-def _needs_a_zone(column: exp.Column) -> bool:
-    """Not if it is given one, or is set against another instant."""
-    node: exp.Expr = column
-    while isinstance(node.parent, exp.Paren | exp.Add | exp.Sub | exp.Coalesce | exp.Min | exp.Max):
-        node = node.parent
-    if isinstance(node.parent, exp.Predicate):
-        node = node.parent
-    is_given_one = node.parent is not None and _is_zoned(node.parent)
-    return not is_given_one and not any(map(_is_zoned, node.walk()))
+def _is_instant(node: exp.Expr, zoned: Collection[str]) -> bool:
+    if isinstance(node, exp.Column):
+        return node.name in zoned
+    # to_timestamp. With a scale it is epoch_ms, which gives no zone.
+    return isinstance(node, exp.UnixToTime) and not node.args.get("scale")
 
 
-def _is_zoned(node: exp.Expr) -> bool:
+def _needs_a_zone(instant: exp.Expr) -> bool:
+    """Not if the user gave it one, or set it against a time that has one."""
+    around = instant.find_ancestor(exp.Predicate) or instant.root()
+    return not any(map(_has_a_zone, around.walk()))
+
+
+def _has_a_zone(node: exp.Expr) -> bool:
     match node:
         case exp.Literal():
             return bool(node.is_string and _HAS_OFFSET.search(node.name))
@@ -45,4 +47,4 @@ def _is_zoned(node: exp.Expr) -> bool:
         case exp.Anonymous():
             return node.name.lower() in _ZONED_FUNCTIONS
         case _:
-            return isinstance(node, exp.AtTimeZone | exp.CurrentTimestamp | exp.UnixToTime)
+            return isinstance(node, exp.AtTimeZone | exp.CurrentTimestamp)

@@ -45,7 +45,7 @@ def drop_macros(database: Database) -> list[PublishedObject]:
 
 def _drop_own(engine: DuckDBEngine) -> tuple[list[str], list[str]]:
     """The names dropped, and the names that are the user's."""
-    comments = dict(sorted(engine.fetch(_COMMENTS)))
+    comments = {row[0]: row[1] for row in sorted(engine.fetch(_COMMENTS))}
     own = [name for name, comment in comments.items() if comment.endswith(OWN_MARK)]
     for name in own:
         engine.execute(f"DROP MACRO TABLE {name}")

@@ -9,14 +9,12 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from sqlkpi.errors import Error, UsageError, suggest
-from sqlkpi.query.names import table
 from sqlkpi.results.published import PublishedObject
-from sqlkpi.spec.column import Column
 from sqlkpi.store.database import Database
 from sqlkpi.store.ledger import Ledger
 from sqlkpi.store.models import find_model
 from sqlkpi.store.publish_parts import Part, put_part
-from sqlkpi.store.publish_scored import scored_view
+from sqlkpi.store.publish_scored import PublishedRows, scored_view
 
 # `scored` reads `source`, and PostgreSQL will not drop a view that another reads.
 SUFFIXES = ("scored", "source", "tree", "gain", "trend", "segments", "causes")
@@ -26,7 +24,6 @@ SUFFIXES = ("scored", "source", "tree", "gain", "trend", "segments", "causes")
 class Publication:
     name: str
     kpi: str
-    source: str
     made_at: dt.datetime
 
 
@@ -71,12 +68,12 @@ def publish_parts(
 
 def refuse_another_kpi(database: Database, name: str, kpi: str) -> None:
     earlier, model = find_publication(database, name), find_model(database, name)
-    for held in (earlier and earlier.kpi, model and model.kpi.text):
-        if held and not is_same_kpi(held, kpi):
-            raise UsageError(
-                f"The name {name!r} in {database.label} holds the KPI {held}. "
-                "Keep both with another --name, or add --replace."
-            )
+    held = earlier.kpi if earlier else model.kpi.text if model else kpi
+    if not is_same_kpi(held, kpi):
+        raise UsageError(
+            f"The name {name!r} in {database.label} holds the KPI {held}. "
+            "Keep both with another --name, or add --replace."
+        )
 
 
 def refresh_scored(database: Database, name: str, notes: list[str] | None = None) -> Part | None:
@@ -93,7 +90,7 @@ def refresh_scored(database: Database, name: str, notes: list[str] | None = None
             raise UsageError("the name is taken by something that sqlkpi did not make.")
         if not is_same_kpi(model.kpi.text, publication.kpi):
             raise UsageError(f"the model is of {model.kpi.text}, not of {publication.kpi}.")
-        part = scored_view(model, rows.name, _columns_of(database, rows.name))
+        part = scored_view(model, PublishedRows(database.engine, rows.name))
     except Error as error:
         if notes is not None:
             notes.append(f"{name}_scored is left out: {error}")
@@ -140,12 +137,8 @@ def _scored_if_it_fits(database: Database, name: str, parts: Sequence[Part]) -> 
     earlier = database.find(f"{name}_source")
     if database.engine.dialect != "postgres" or rows is None or earlier is None:
         return set()
-    fits = database.engine.describe(rows) == _columns_of(database, earlier.name)
+    fits = database.engine.describe(rows) == PublishedRows(database.engine, earlier.name).columns
     return {"scored"} if fits else set()
-
-
-def _columns_of(database: Database, name: str) -> list[Column]:
-    return database.engine.describe(exp.select("*").from_(table(name)))
 
 
 def _refuse_reading_itself(name: str, parts: Sequence[Part]) -> None:

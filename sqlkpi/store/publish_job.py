@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -39,7 +40,7 @@ from sqlkpi.store.publish_target import (
     writing_to,
 )
 from sqlkpi.store.publish_views import live_views, resolve
-from sqlkpi.store.snapshot import write_snapshot
+from sqlkpi.store.snapshot import new_snapshot
 from sqlkpi.store.snapshot_privacy import Guard
 
 T = TypeVar("T")
@@ -113,13 +114,16 @@ def publish(scope: Scope, request: Request) -> Published:
             if model is not None and stored.is_same_kpi(model.kpi.text, kpi.text):
                 for_snapshot += model_tables(model, guard)
         notes[:0] = reader.notes
-    publication = stored.Publication(name, kpi.text, source.identity, made_at)
-    objects: list[PublishedObject] = []
-    if db is not None:
-        objects += _write(source, db, publication, dated(for_db, made_at), request.replace, notes)
-    if snapshot is not None:
-        parts = dated(for_snapshot, made_at)
-        objects += write_snapshot(snapshot, publication, parts, replace=request.replace)
+    publication = stored.Publication(name, kpi.text, made_at)
+    for_db, for_snapshot = dated(for_db, made_at), dated(for_snapshot, made_at)
+    # One inside the other, so that a refusal of either leaves both as they were.
+    with (
+        new_snapshot(snapshot, publication, for_snapshot, replace=request.replace)
+        if snapshot
+        else nullcontext(list[PublishedObject]())
+    ) as objects:
+        if db is not None:
+            objects[:0] = _write(source, db, publication, for_db, request.replace, notes)
     return Published(kpi=kpi, objects=tuple(objects), notes=tuple(notes))
 
 
@@ -159,7 +163,7 @@ def _attempt(find: Callable[[], T] | None, table: str, notes: list[str]) -> T | 
     """A call that is wrong in itself fails again when the views are built, and is refused there."""
     try:
         return find() if find else None
-    except (UsageError, NotImplementedError, ModuleNotFoundError) as error:
+    except UsageError as error:
         notes.append(f"{table} is left out: {error}")
         return None
 

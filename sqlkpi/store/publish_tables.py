@@ -103,7 +103,7 @@ def _tree(question: Question, nodes: Sequence[Node], is_whole: bool) -> exp.Sele
 
 
 def _trend(nodes: Sequence[Node], is_whole: bool) -> exp.Select:
-    records = [
+    records: list[Record] = [
         node._asdict() | dict(node.segment) for node in nodes if node.depth and not node.is_other
     ]
     records.sort(key=lambda record: record["period"] or dt.date.max)

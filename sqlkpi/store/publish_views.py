@@ -1,7 +1,9 @@
 """What is to be published, resolved against the source, and the live views of it."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sqlglot import exp
 
@@ -13,6 +15,7 @@ from sqlkpi.cells.dimensions import By
 from sqlkpi.cells.question import Question, ask
 from sqlkpi.cells.reader import Reader
 from sqlkpi.errors import LimitError
+from sqlkpi.query.conditions import all_of
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.gain import gain_query, gain_steps
 from sqlkpi.query.names import cast, column
@@ -80,7 +83,10 @@ def resolve(
         if len(tree.dimensions) > limits.TREE_LEVELS:
             raise LimitError(f"A tree has at most {limits.TREE_LEVELS} levels. Shorten --by.")
         if time:
-            period = Dimension("period", period_start(*time, calendar), ColumnType.DATE)
+            moment = (
+                time[0] if time[1] is ColumnType.TIMESTAMPTZ else in_utc(time[0], _zoned(reader))
+            )
+            period = Dimension("period", period_start(moment, time[1], calendar), ColumnType.DATE)
             trend = _plain(whole).about([period])
     return Subject(
         whole=whole,
@@ -102,7 +108,15 @@ def live_views(subject: Subject) -> list[Part]:
     if trend := subject.trend:
         queries["trend"] = trend_view(steps_of(trend), is_whole=subject.is_whole)
     parts = [subject.part(suffix, query, is_view=True) for suffix, query in queries.items()]
-    return [*parts, _source_view(subject.whole.reader)]
+    reader = subject.whole.reader
+    parts.append(_source_view(reader))
+    if not reader.use().follows_new_files:
+        reader.note("The views read the files that are there now. Publish again to add later ones.")
+    if reader.engine.dialect == "duckdb":
+        for part in parts:
+            _anchor_paths(part.query)
+    only = f" Only rows where {to_sql(all_of(reader.filters))}." if reader.filters else ""
+    return [replace(part, about=part.about + only) for part in parts]
 
 
 def steps_of(question: Question) -> Steps:
@@ -116,6 +130,20 @@ def _source_view(reader: Reader) -> Part:
     query = Rows(origin, _filters(reader)).select(*map(column, reader.names))
     columns = {name: f"The source's column {name}." for name in reader.names}
     return Part("source", query, f"The rows of {reader.source.label}, typed.", True, columns)
+
+
+def _anchor_paths(query: exp.Select) -> None:
+    """A --query may name files from the working directory, which a view does not remember."""
+    for table in query.find_all(exp.Table):
+        place = table.this
+        if isinstance(place, exp.Func) and (given := next(place.iter_expressions(), None)):
+            texts = given.expressions if isinstance(given, exp.Array) else [given]
+            paths = [each for each in texts if each.is_string]
+        else:
+            paths = [place] if isinstance(place, exp.Identifier) and "." in place.name else []
+        for path in paths:
+            if not Path(path.name).is_absolute() and glob.glob(path.name, recursive=True):  # noqa: PTH207
+                path.set("this", str(Path(glob.escape(str(Path.cwd()))) / path.name))
 
 
 def _rows(question: Question) -> Rows:

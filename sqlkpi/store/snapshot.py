@@ -1,8 +1,8 @@
 """A DuckDB file of results alone. It is built aside and swapped in, so no reader can block it."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlglot import exp
@@ -20,10 +20,14 @@ _MARK = "_sqlkpi_snapshot"
 _SUFFIXES = (*SUFFIXES, "rules", "metrics")
 
 
-def write_snapshot(
+@contextmanager
+def new_snapshot(
     path: Path, publication: Publication, parts: Sequence[Part], *, replace: bool
-) -> list[PublishedObject]:
-    """Other names' tables, and whatever a user added to the file, are carried over."""
+) -> Iterator[list[PublishedObject]]:
+    """It is built on entering the block, and swapped in if the block succeeds.
+
+    Other names' tables, and whatever a user added to the file, are carried over.
+    """
     target = path.resolve()
     with replacing(path) as draft:
         working = draft.with_name(f"working-{draft.name}")
@@ -39,9 +43,9 @@ def write_snapshot(
             # Into a new file, as the free blocks of the old one still hold what was dropped.
             with engine.attached(working) as old, engine.attached(draft, write=True) as new:
                 engine.execute(f"COPY FROM DATABASE {old} TO {new}")
+        yield made
         # The earlier file's log would make the new one unopenable. What it held was carried over.
         _log_of(target).unlink(missing_ok=True)
-    return made
 
 
 def _copy_earlier(path: Path, working: Path, engine: DuckDBEngine) -> None:
