@@ -53,7 +53,6 @@ _LOCK_POLL_SECONDS = 0.1
 
 class PostgresEngine(RemoteEngine):
     dialect = "postgres"
-    is_columnar = False
 
     def __init__(self, url: str, options: EngineOptions) -> None:
         self._address = parse_url(url)

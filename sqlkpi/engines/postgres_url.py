@@ -20,11 +20,11 @@ class PostgresAddress:
 
 def parse_url(url: str) -> PostgresAddress:
     authority, _, rest = url.removeprefix("postgresql://").partition("/")
-    login, _, host = authority.rpartition("@")
+    login = authority.rpartition("@")[0]
     # libpq would read the rest of such a password as the host or database, and errors name those.
     if "@" in login or "?" in login.partition(":")[0] or "@" in rest.partition("?")[0]:
         raise _malformed()
-    if login and "password=" in login:
+    if "password=" in authority + rest.partition("?")[0]:
         raise _malformed()
     try:
         given: dict[str, Any] | None = conninfo_to_dict(url)

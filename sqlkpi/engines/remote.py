@@ -41,6 +41,7 @@ class ListedTable:
 class RemoteEngine(ABC):
     dialect: str
     catalog: Catalog
+    is_columnar = False
 
     def __init__(self, options: EngineOptions, place: str, login: object) -> None:
         self.options = options
@@ -166,7 +167,7 @@ class RemoteEngine(ABC):
         values = exp.values(
             [tuple(map(names.literal, row)) for row in rows or blank],
             alias="held",
-            columns=[names.identifier(column.name) for column in columns],
+            columns=[column.name for column in columns],
         )
         typed = (
             names.named(names.cast(names.column(each.name), each.sql_type), each.name)

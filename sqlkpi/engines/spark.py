@@ -54,7 +54,6 @@ for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
 
 class SparkEngine(RemoteEngine):
     dialect = "spark"
-    is_columnar = False
 
     def __init__(self, given: Any, options: EngineOptions) -> None:
         self._address = parse_url(given) if isinstance(given, str) else None
@@ -122,16 +121,17 @@ class SparkEngine(RemoteEngine):
             raise Error(f"The connection to {self.place} was lost.")
 
         def tagged() -> T:
+            add, remove, _ = _tagging(session)
             _is_our_call.set(True)
-            session.addTag(tag)
+            add(tag)
             try:
                 return work(session)
             finally:
-                session.removeTag(tag)
+                remove(tag)
 
         def cancel() -> None:
             with suppress(Exception):
-                session.interruptTag(tag)
+                _tagging(session)[2](tag)
 
         try:
             return interruptibly(tagged, cancel)
@@ -204,6 +204,14 @@ class SparkEngine(RemoteEngine):
         if isinstance(error, PySparkException) and type(error).__name__.startswith(_BAD_DATA):
             return InputError(f"Spark: {said}")
         return Error(f"Spark: {said}")
+
+
+def _tagging(session: Any) -> tuple[Callable[[str], object], ...]:
+    if type(session).__module__.startswith("pyspark.sql.connect"):
+        return session.addTag, session.removeTag, session.interruptTag
+    # A classic session's own `interruptTag` knows only the tags of the thread that calls it.
+    context = session.sparkContext
+    return context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
 
 
 def _rows(table: Any) -> list[Row]:

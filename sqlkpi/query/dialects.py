@@ -8,7 +8,7 @@ from sqlglot.errors import UnsupportedError
 
 from sqlkpi.errors import UsageError, suggest
 from sqlkpi.query import for_postgres, for_spark
-from sqlkpi.query.rewriting import rewritten
+from sqlkpi.query.rewriting import rewritten, with_files_as_tables
 
 DIALECTS = ("duckdb", "postgres", "spark")
 _RULES = {"postgres": for_postgres.RULES, "spark": for_spark.RULES}
@@ -20,7 +20,7 @@ def to_sql(node: exp.Expr, dialect: str = "duckdb", *, pretty: bool = False) -> 
     if dialect not in _RULES:
         return node.sql(dialect=dialect, pretty=pretty, comments=False)
     try:
-        return rewritten(node, _RULES[dialect]).sql(
+        return rewritten(with_files_as_tables(node), _RULES[dialect]).sql(
             dialect, copy=False, pretty=pretty, comments=False, unsupported_level=ErrorLevel.RAISE
         )
     except UnsupportedError as error:

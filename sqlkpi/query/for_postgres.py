@@ -4,8 +4,8 @@ import re
 
 from sqlglot import exp
 
-from sqlkpi.query.names import double, identifier
-from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, rewritten
+from sqlkpi.query.names import cast, double, grouped, identifier, is_present, literal, when
+from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, is_cast_to_date, is_users, rewritten
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -28,7 +28,14 @@ def _by_bytes(node: exp.Expr) -> exp.Expr:
     return exp.Collate(this=node.copy(), expression=identifier("C"))
 
 
+def _if_text_by_bytes(node: exp.Expr) -> exp.Expr:
+    """The collation reaches the column only if it is text, so its type need not be known."""
+    return exp.Coalesce(this=node.copy(), expressions=[_by_bytes(exp.Null())])
+
+
 def _compare(node: exp.Expr) -> exp.Expr:
+    if all(isinstance(each, exp.Column) and is_users(each) for each in node.iter_expressions()):
+        node.set("this", _if_text_by_bytes(node.this))
     for side in ("this", "expression", "low", "high"):
         value = node.args.get(side)
         if value is not None and value.is_string and not _DATE.match(value.name):
@@ -36,8 +43,38 @@ def _compare(node: exp.Expr) -> exp.Expr:
     return node
 
 
+def _time_part(node: exp.Func) -> exp.Expr:
+    part = exp.Extract(this=exp.var(node.sql_name()), expression=node.this.copy())
+    return cast(exp.Floor(this=part), "INT")
+
+
+def _truncate(node: exp.TimestampTrunc) -> exp.Expr:
+    """A date would come back with a zone. Adding nothing makes it a plain timestamp first."""
+    if not is_cast_to_date(node):
+        node.set("this", grouped(node.this) + exp.Interval(this=literal("0"), unit=exp.var("DAY")))
+    return node
+
+
+def _contains(node: exp.Contains) -> exp.Expr:
+    return exp.Paren(this=call("STRPOS", node.this, node.expression) > 0)
+
+
+def _extract_match(node: exp.RegexpExtract) -> exp.Expr:
+    """No match gives an empty text in DuckDB."""
+    group = node.args.get("group") or literal(0)
+    if not node.expression.is_string or not group.is_int:
+        return node
+    groups = call("REGEXP_MATCH", node.this, literal(f"({node.expression.name})"))
+    found = exp.Bracket(this=exp.Paren(this=groups), expressions=[literal(group.to_py() + 1)])
+    return when(is_present(node.this), exp.Coalesce(this=found, expressions=[literal("")]))
+
+
 RULES: Rules = {
     **SHARED_RULES,
+    **dict.fromkeys((exp.Hour, exp.Minute, exp.Second, exp.Week, exp.Quarter), _time_part),
+    exp.TimestampTrunc: _truncate,
+    exp.Contains: _contains,
+    exp.RegexpExtract: _extract_match,
     exp.Round: _round,
     exp.Literal: _number,
     **dict.fromkeys((exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between), _compare),
@@ -60,6 +97,5 @@ def _order(node: exp.Ordered) -> exp.Expr:
     elif not isinstance(clause, exp.Window):
         return node
     if isinstance(key, exp.Column):
-        # The collation reaches the column only if it is text, so its type need not be known.
-        node.set("this", exp.Coalesce(this=key.copy(), expressions=[_by_bytes(exp.Null())]))
+        node.set("this", _if_text_by_bytes(key))
     return node

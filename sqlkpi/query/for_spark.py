@@ -1,9 +1,12 @@
 """Where Spark would refuse a DuckDB expression, or give another answer."""
 
-from sqlglot import exp
+import re
 
-from sqlkpi.query.names import cast, double, literal
-from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, is_users
+from sqlglot import exp
+from sqlglot.errors import UnsupportedError
+
+from sqlkpi.query.names import cast, double, literal, when
+from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, is_cast_to_date, is_users
 
 _WHOLE = (exp.Predicate, exp.Connector, exp.Not, exp.Round, exp.Floor, exp.Ceil, exp.Count)
 
@@ -52,9 +55,40 @@ def _text(node: exp.Literal) -> exp.Expr:
     return exp.Var(this=" ".join(spelt))
 
 
+def _truncate(node: exp.TimestampTrunc) -> exp.Expr:
+    """The result always has a zone here. The branch never taken gives it one only if the time has."""
+    if is_cast_to_date(node):
+        return node
+    return when(exp.false(), node.this, cast(node, "TIMESTAMPNTZ"))
+
+
+def _replace_match(node: exp.RegexpReplace) -> exp.Expr:
+    """Spark replaces every match and spells a group $1; DuckDB the first, unless told, and \\1."""
+    pattern, replacement = node.expression, node.args.get("replacement")
+    flags = node.text("modifiers")
+    if not (pattern.is_string and replacement and replacement.is_string) or set(flags) - {"g", "i"}:
+        raise UnsupportedError("regexp_replace takes only literal patterns, and the flags g and i")
+    is_first_only = "g" not in flags
+    sought = f"(?i:{pattern.name})" if "i" in flags else f"(?:{pattern.name})"
+    put = re.sub(r"\\(\d)", lambda m: f"${int(m[1]) + is_first_only}", replacement.name.replace("$", r"\$"))
+    if is_first_only:
+        if r"\0" in replacement.name:
+            raise UnsupportedError(r"regexp_replace takes \0 only with the flag g")
+        sought, put = rf"\A((?s:.*?)){sought}", rf"$1{_after_group(put)}"
+    return call("REGEXP_REPLACE", node.this, literal(sought), literal(put))
+
+
+def _after_group(text: str) -> str:
+    """A digit straight after $1 would be read as part of the group's number."""
+    return f"\\{text}" if text[:1].isdigit() else text
+
+
 RULES: Rules = {
+    exp.Week: lambda node: call("WEEKOFYEAR", node.this),
+    exp.RegexpReplace: _replace_match,
     **SHARED_RULES,
     exp.Cast: _cast,
+    exp.TimestampTrunc: _truncate,
     exp.AtTimeZone: _at_time_zone,
     exp.Literal: _text,
 }

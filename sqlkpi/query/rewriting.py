@@ -1,11 +1,13 @@
 """Rewrites that both servers need for a DuckDB expression to keep its meaning."""
 
+import os
 from collections.abc import Callable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 from sqlglot import exp
 
-from sqlkpi.query.names import double, grouped, literal, when
+from sqlkpi.query.names import double, grouped, literal, table, when
 
 Rules = Mapping[type[exp.Expr], Callable[[Any], exp.Expr]]
 """Each rule takes a node whose children are rewritten already, and returns what replaces it."""
@@ -30,6 +32,38 @@ def rewritten(root: exp.Expr, rules: Rules) -> exp.Expr:
             node.replace(replacement)
     result: exp.Expr = holder.this.pop()
     return result
+
+
+def with_files_as_tables(root: exp.Expr) -> exp.Expr:
+    """A server cannot read the user's files, so SQL for it reads a table of their name."""
+    if not any(map(_reads_files, root.dfs(prune=is_native))):
+        return root
+
+    def as_table(node: exp.Expr) -> exp.Expr:
+        is_typed_files = isinstance(node, exp.Subquery) and node.alias == "source"
+        if not (is_typed_files or _reads_files(node)):
+            return node
+        if (files := next(filter(_reads_files, node.walk()), None)) is None:
+            return node
+        stored = table(_name_of(files))
+        stored.set("alias", node.args.get("alias"))
+        return stored
+
+    return root.transform(as_table)
+
+
+def _reads_files(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Func):
+        return False
+    name = node.this.name if isinstance(node.this, exp.Anonymous) else node.this.sql_name()
+    return name.lower().startswith("read_")
+
+
+def _name_of(files: exp.Expr) -> str:
+    """One file's name, else that of the folder which holds them all."""
+    first = next(files.this.iter_expressions())
+    paths = [each.name for each in first.find_all(exp.Literal)]
+    return PurePath(os.path.commonpath([path.partition("*")[0] for path in paths])).name.split(".")[0]
 
 
 def call(name: str, *arguments: exp.Expr) -> exp.Expr:
@@ -60,12 +94,6 @@ def _unless_zero(node: exp.Expr) -> exp.Expr:
     return exp.Nullif(this=node.unnest().copy(), expression=literal(0))
 
 
-def _remainder(node: exp.Mod | exp.IntDiv) -> exp.Expr:
-    if not node.expression.is_number:
-        node.set("expression", _unless_zero(node.expression))
-    return node
-
-
 def _of_doubles(node: exp.AggFunc) -> exp.Expr:
     """A mean of decimals is a rounded decimal on the servers."""
     holder = node.this if isinstance(node.this, exp.Distinct) else None
@@ -91,10 +119,22 @@ def _like(node: exp.Like | exp.ILike) -> exp.Expr:
     return node
 
 
+def _full_match(node: exp.RegexpFullMatch) -> exp.Expr:
+    if not node.expression.is_string or node.args.get("options"):
+        return node
+    whole = literal(f"^(?:{node.expression.name})$")
+    return exp.Paren(this=exp.RegexpLike(this=grouped(node.this), expression=whole))
+
+
+def is_cast_to_date(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.Cast) and node.parent.to.is_type(exp.DType.DATE)
+
+
 SHARED_RULES: Rules = {
     exp.Div: _divide,
-    exp.Mod: _remainder,
-    exp.IntDiv: _remainder,
+    exp.RegexpFullMatch: _full_match,
+    exp.Dayname: lambda node: exp.TimeToStr(this=node.this.copy(), format=literal("%A")),
+    exp.Monthname: lambda node: exp.TimeToStr(this=node.this.copy(), format=literal("%B")),
     exp.Avg: _of_doubles,
     exp.Log: _logarithm,
     exp.Like: _like,

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
@@ -109,7 +110,7 @@ class SparkFrameSource(ServerSource):
     def __init__(self, engine: Any, frame: object) -> None:
         self._view = f"_sqlkpi_frame_{uuid.uuid4().hex[:12]}"
         super().__init__(engine, ReadOptions(table=self._view))
-        self._registered = lambda: engine.registered(self._view, frame)
+        self._registered = partial(engine.registered, self._view, frame)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
