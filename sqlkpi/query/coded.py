@@ -60,8 +60,13 @@ def coded_query(
     keys: Sequence[Sequence[object]],
     terms: Terms,
     unit: exp.Expr | None,
+    *,
+    regroup: bool,
 ) -> exp.Select:
-    """A key's code is its place in its dimension's `keys`. All others take the next code."""
+    """A key's code is its place in its dimension's `keys`. All others take the next code.
+
+    With `regroup` or a unit, rows with the same codes become one cell.
+    """
     names = key_names(len(dimensions))
     selected = [*map(as_own, map(rows.value, map(dimension_key, dimensions)), names)]
     selected += [as_own(rows.term(term), name) for name, term in terms.items()]
@@ -79,7 +84,7 @@ def coded_query(
             found = exp.Coalesce(this=own(name), expressions=[literal(len(dimension.edges) + 1)])
         size = "SMALLINT" if len(keys[axis]) < 2**15 else "INT"
         query.select(as_own(cast(found, size), code(axis).name), copy=False)
-    if unit is None:
+    if unit is None and not regroup:
         return query.select(*(as_own(_or_zero(own(name)), name) for name in sums), copy=False)
     query.select(*(as_own(_or_zero(each.this), each.alias) for each in summed(sums)), copy=False)
     return query.group_by(*(literal(at + 1) for at in range(len(names))), copy=False)

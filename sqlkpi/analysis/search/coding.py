@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlglot import exp
 
 from sqlkpi.analysis.search.axes import Axis, Conditions, axis_of
 from sqlkpi.cells.question import Question
-from sqlkpi.errors import LimitError
+from sqlkpi.errors import InputError, LimitError
 from sqlkpi.query.coded import (
     CODED,
     code,
@@ -22,6 +24,7 @@ from sqlkpi.query.coded import (
     within,
 )
 from sqlkpi.query.conditions import dimension_key
+from sqlkpi.query.names import own_table
 from sqlkpi.query.rollup import node_sums
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
@@ -36,6 +39,8 @@ SEARCHED_VALUES = 500
 MOST_BRANCHES = 20_000
 # With more dimensions than this, cells are seldom fewer than rows.
 _MOST_GROUPED = 8
+# Past this, grouping by that many takes far more memory than the codes of the rows do.
+_MOST_REGROUPED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,21 @@ class Coded:
     sums: Sequence[str]
     """The columns that hold the sums, in the order of the arrays' first axis."""
     contrast: Contrast
-    origin: exp.Table | exp.Subquery
+    origin: exp.Table
+    definition: exp.Select | None
+    """What `origin` stands for, where the engine could not keep it."""
     _rests: dict[int, list[object]] = field(default_factory=dict)
 
     def select(self, *nodes: exp.Expr) -> exp.Select:
         return exp.Select(expressions=list(nodes)).from_(self.origin.copy(), copy=False)
+
+    def arrays(self, query: exp.Select) -> list[NDArray[Any]]:
+        if self.definition is not None:
+            first = exp.CTE(
+                this=self.definition.copy(), alias=exp.TableAlias(this=self.origin.this)
+            )
+            query.set("with_", exp.With(expressions=[first, *query.ctes]))
+        return self.question.reader.engine.arrays(query)
 
     def tally(self, part: int, key: exp.Expr, where: exp.Expr | None = None) -> exp.Select:
         return tally(part, key, self.sums, self.origin, where)
@@ -60,7 +75,7 @@ class Coded:
         """Each part's sums for every place up to its size, from one query."""
         steps = (steps or Steps()).add("tallies", stacked(parts))
         query = steps.finish(steps.from_last(exp.Star()))
-        part, place, *sums = self.question.reader.engine.arrays(query)
+        part, place, *sums = self.arrays(query)
         starts = np.cumsum([0, *sizes])
         flat = np.zeros((len(sums), starts[-1]))
         flat[:, starts[part.astype(np.intp)] + place.astype(np.intp)] = sums
@@ -73,7 +88,13 @@ class Coded:
 
     @cached_property
     def whole(self) -> Floats:
-        return self.sums_of([{}])[:, 0]
+        sums = self.sums_of([{}])[:, 0]
+        if not np.isfinite(sums).all():
+            raise InputError(
+                f"{self.question.kpi.text} is infinite or too large to square in some rows. "
+                "Leave them out with --where."
+            )
+        return sums
 
     @property
     def n(self) -> float:
@@ -123,10 +144,15 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
     places |= {name: at for at, name in enumerate(sums)}
     is_rate = question.kpi.kind is KpiKind.RATE
     contrast = Contrast(places, is_rate, question.clustering.correlation)
-    query = coded_query(rows, dimensions, [axis.keys for axis in axes], terms, question.unit)
+    is_small = sum(axes[0].n) <= _MOST_REGROUPED_ROWS
+    regroup = rows.keys is None and (is_narrow or is_small)
+    keys = [axis.keys for axis in axes]
+    query = coded_query(rows, dimensions, keys, terms, question.unit, regroup=regroup)
     kept = engine.keep(query)
     try:
-        yield Coded(question, axes, sums, contrast, kept or query.subquery(CODED, copy=False))
+        yield Coded(
+            question, axes, sums, contrast, kept or own_table(CODED), None if kept else query
+        )
     finally:
         if kept is not None:
             engine.release(kept)

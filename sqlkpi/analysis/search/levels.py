@@ -92,7 +92,7 @@ def count_level(
     query = level_query(
         routed, bands, columns, question.kpi, rank_by, question.clustering.inflation
     )
-    found = np.array(question.reader.engine.arrays(query), dtype=float)
+    found = np.array(coded.arrays(query), dtype=float)
     found = found[:, np.argsort(found[1], kind="stable")]
     counts = {}
     for axis in bands:

@@ -70,7 +70,7 @@ def overlaps_of(coded: Coded, candidates: Sequence[Candidate]) -> Overlaps:
     query = coded.tally(0, weighted_count([within(each.conditions) for each in candidates], bits))
     # Leaving out the rarest patterns costs some power, but biases no test.
     query.order_by(exp.Ordered(this=literal(3), desc=True), literal(2), copy=False)
-    _, patterns, *sums = coded.question.reader.engine.arrays(query.limit(_MOST_PATTERNS))
+    _, patterns, *sums = coded.arrays(query.limit(_MOST_PATTERNS))
     members = patterns.astype(np.int64)[:, None] >> np.arange(len(candidates)) & 1
     has_rows = sums[0] > 0
     held = np.array(sums, dtype=float)[:, has_rows]
