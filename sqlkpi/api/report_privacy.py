@@ -138,7 +138,9 @@ def _public_segments(segments: Segments, common: _CommonValues) -> Segments:
     )
     queries = segments.queries if findings == segments.findings else tuple
     unlabelled = segments.unlabelled if segments.unlabelled >= common.min_n else 0
-    return replace(segments, findings=findings, unlabelled=unlabelled, queries=queries)
+    # Beside findings, its notes only tell how to find more.
+    notes = () if findings else segments.notes
+    return replace(segments, findings=findings, unlabelled=unlabelled, queries=queries, notes=notes)
 
 
 def _public_model(trained: Trained, common: _CommonValues) -> ModelSummary:

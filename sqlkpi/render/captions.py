@@ -16,7 +16,7 @@ from sqlkpi.spec.dimension import Skipped
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import value_label
 
-_HIGHEST_RULES, _LOWEST_RULES = 5, 3
+_RAISING_RULES, _LOWERING_RULES = 4, 3
 
 
 def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]:
@@ -25,7 +25,8 @@ def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]
         period = report.trend.calendar.period
         return f"{period.capitalize()} by {period}", _trend_key(report.trend) * is_drawn
     if part == "why":
-        return "What moved it", "From one period to the next, with each cause’s part in the change."
+        unit = ", in percentage points (pp)" * (report.kpi.kind is KpiKind.RATE)
+        return "What moved it", f"Each cause’s part in the change{unit}."
     if part == "gain" and report.gain:
         return "What matters most", (
             "How much of the difference in outcomes each dimension explains on its own, "
@@ -33,8 +34,8 @@ def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]
         )
     if part == "segments":
         return "Highest and lowest segments", (
-            "Groups that differ from the whole by more than chance would. They can overlap. "
-            "Impact is how far a group’s total is from what the overall value would give it."
+            "Groups that differ from the whole by more than chance, largest impact first. "
+            "They can overlap."
         )
     if part == "model" and report.model:
         return "What predicts it", model_verdict(report.model)
@@ -42,14 +43,19 @@ def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]
 
 
 def _trend_key(trend: Trend) -> str:
-    told = [f"Each point is a {trend.calendar.period}, placed at its first day."]
-    if trend.calendar.period == "day":
-        told = ["Each point is a day."]
+    told = ["Weeks are named by their first day."] * (trend.calendar.period == "week")
     if any(point.ci_low is not None for point in trend.points):
         told.append("The band is the 95% interval.")
     if not all(point.complete for point in trend.points):
         told.append(f"A hollow point is an incomplete {trend.calendar.period}.")
     return " ".join(told)
+
+
+def segments_key() -> str:
+    return (
+        "The upright line is the overall value, and lift is a group’s value over it. Impact is how "
+        "much more or less the group brings than it would at the overall value."
+    )
 
 
 def tree_key(explorer: Explorer) -> str:
@@ -83,18 +89,22 @@ def impact(found: Finding) -> str:
 
 
 def telling_rules(model: ModelSummary) -> Sequence[Rule]:
+    """Those that move the KPI most each way, as the most extreme ones tend to be tiny."""
     rules = model.rules
-    if len(rules) <= _HIGHEST_RULES + _LOWEST_RULES or model.kpi.kind is KpiKind.CLASSES:
-        return rules[: _HIGHEST_RULES + _LOWEST_RULES]
-    return [*rules[:_HIGHEST_RULES], *rules[-_LOWEST_RULES:]]
+    if len(rules) <= _RAISING_RULES + _LOWERING_RULES or model.kpi.kind is KpiKind.CLASSES:
+        return rules[: _RAISING_RULES + _LOWERING_RULES]
+    mean = sum(rule.n * rule.observed for rule in rules) / sum(rule.n for rule in rules)
+    by_impact = sorted(rules, key=lambda rule: rule.n * (mean - rule.observed))
+    chosen = {*by_impact[:_RAISING_RULES], *by_impact[-_LOWERING_RULES:]}
+    return [rule for rule in rules if rule in chosen]
 
 
 def rules_shown(model: ModelSummary) -> str:
     shown = len(telling_rules(model))
     if shown == model.leaves or not model.beats_constant:
         return ""
-    which = "largest" if model.kpi.kind is KpiKind.CLASSES else "highest and the lowest"
-    return f"These are {shown} of its {model.leaves:,} rules: the {which}."
+    which = "are largest" if model.kpi.kind is KpiKind.CLASSES else "weigh most, up or down"
+    return f"Of its {model.leaves:,} rules, these {shown} {which}."
 
 
 def predicted(model: ModelSummary, rule: Rule) -> str:

@@ -11,13 +11,30 @@ from sqlkpi.spec.kpi import Kpi, KpiKind
 from sqlkpi.spec.period import Period
 from sqlkpi.spec.segment import Range, value_label
 
+# Columns are named for what happened, and rates for the thing.
+_RATE_OF = {
+    "bought": "purchase",
+    "bounced": "bounce",
+    "churned": "churn",
+    "clicked": "click",
+    "converted": "conversion",
+    "purchased": "purchase",
+    "renewed": "renewal",
+    "retained": "retention",
+    "won": "win",
+}
+
 
 def kpi_name(kpi: Kpi) -> str:
     """As the subject of a sentence."""
     if not kpi.text.replace(" ", "_").isidentifier():
         is_condition = kpi.kind is KpiKind.RATE and kpi.base is None and "(" not in kpi.text
         return f"The rate of {kpi.text}" if is_condition else kpi.text
-    return f"The {kpi.text} rate" if kpi.kind is KpiKind.RATE else f"Average {kpi.text}"
+    name = kpi.text.replace("_", " ")
+    if kpi.kind is not KpiKind.RATE:
+        return f"Average {name}"
+    name = name.removeprefix("is ").removeprefix("has ")
+    return f"The {_RATE_OF.get(name.casefold(), name)} rate"
 
 
 def counted(kpi: Kpi) -> str:

@@ -55,8 +55,9 @@ def lead(report: Report) -> str:
     if report.overall is None:
         return f"A report shows no group of fewer than {words.number(max(report.min_n, 1))} rows."
     if why := report.why:
-        periods = f"{period(why.period_after)} against {period(why.period_before)}."
-        return f"{periods} {sentences.verdict(why)}"
+        verdict = sentences.verdict(why)
+        periods = f"{period(why.period_after)} with {period(why.period_before)}"
+        return f"Comparing {periods}, {verdict[0].lower()}{verdict[1:]}"
     if report.gain:
         return gain_verdict(report.gain)
     return _leader(report) or f"It is taken over {size(report.kpi, report.overall.n)}."
@@ -66,7 +67,8 @@ def points(report: Report) -> list[Point]:
     """The causes of the change, or without one the segment that stands out most each way."""
 
     def point(found: Cause | Finding, sentence: str, size: float) -> Point:
-        rest = sentence.removeprefix(segment_label(found.segment)).replace(" -", " −")
+        rest = sentence.removeprefix(segment_label(found.segment))
+        rest = rest.replace(" -", " −").replace(" pp", " points")
         return Point(found.segment, rest, size > 0, report.statuses.get(FindingName.of(found)))
 
     if why := report.why:

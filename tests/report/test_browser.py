@@ -53,11 +53,9 @@ def node(page, depth, label):
 
 def shown(page, depth):
     """Each node's label, with its size, rate and interval as numbers."""
-    found = {}
-    for box in level(page, depth).locator(".node:has(.kpi)").all():
-        label, n, kpi, ends = (
-            box.locator(p).inner_text() for p in (".name", ".n", ".kpi", ".interval")
-        )
+    boxes, found = level(page, depth).locator(".node:has(.kpi)"), {}
+    parts = (boxes.locator(p).all_inner_texts() for p in (".name", ".n", ".kpi", ".interval"))
+    for label, n, kpi, ends in zip(*parts, strict=True):
         rates = [float(each.rstrip("%")) / 100 for each in (kpi, *ends.split(" to "))]
         found[label] = [int(n.replace(",", "")), *rates]
     return found

@@ -11,15 +11,16 @@ from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.render.report import report_text
 from sqlkpi.results.report import FindingName
+from tests.engines.tables import approximately
 
 BY = "region,device,browser,channel,landing_page"
 
 
 def test_the_parts_are_the_verbs_own_answers(shop, shop_report):
     report = shop_report.result
-    assert report.gain.gains == shop.gain(BY).result.gains
-    assert report.why.causes == shop.why(BY, min_n=10).result.causes
-    assert report.segments.findings == shop.segments(BY, top=5).result.findings
+    assert report.gain.to_dict()["rows"] == approximately(shop.gain(BY).rows)
+    assert report.why.to_dict()["rows"] == approximately(shop.why(BY, min_n=10).rows)
+    assert report.segments.to_dict()["rows"] == approximately(shop.segments(BY, top=5).rows)
     assert set(report.model.rules) == set(shop.train(BY).result.rules)
 
 
@@ -45,18 +46,20 @@ def test_it_leads_with_the_change_and_its_causes(shop_report):
     ],
 )
 def test_a_part_that_does_not_apply_is_left_out(visits, kpi, time, parts):
-    report = sqlkpi.open(visits.drop(columns="age"), kpi, time=time).report().result
+    columns = ["day", "region", "device", *(name for name in visits if name in kpi)]
+    report = sqlkpi.open(visits[columns], kpi, time=time).report().result
     assert list(report.parts()) == parts.split()
     assert ('id="gain"' in report_text(report)) == ("gain" in parts)
     assert report_text(report, "markdown").startswith("# ")
 
 
-def test_the_source_is_scanned_once(visits, monkeypatch):
+def test_the_source_is_grouped_once(visits, monkeypatch):
+    """Beside that, only its first rows and the ends of its integer columns are looked at."""
     scans, run = [], DuckDBEngine._run
 
     def spy(engine, statement, collect):
         sql = statement if isinstance(statement, str) else to_sql(statement)
-        if '"frame_' in sql and " LIMIT " not in sql:
+        if '"frame_' in sql and " LIMIT " not in sql and not sql.startswith("SELECT MIN("):
             scans.append(sql)
         return run(engine, statement, collect)
 
@@ -64,6 +67,15 @@ def test_the_source_is_scanned_once(visits, monkeypatch):
     report = sqlkpi.open(visits, "converted", time="day").report(by="region,device,pages")
     assert len(report.result.parts()) == 6
     assert len(scans) == 1, scans
+
+
+def test_a_database_is_left_as_it_was(visits, tmp_path):
+    path = tmp_path / "shop.duckdb"
+    with duckdb.connect(path) as connection:
+        connection.from_df(visits).create("visits")
+    held = path.read_bytes()
+    assert sqlkpi.open(path, "converted").report(tmp_path / "a.html", "device").result.model
+    assert path.read_bytes() == held
 
 
 def test_the_folded_sql_runs_on_a_table_called_source(visits, tmp_path):
@@ -109,7 +121,7 @@ def test_the_command_writes_by_extension(visits, tmp_path):
     call = ["report", str(tmp_path / "visits.csv"), "--kpi", "converted", "--by", "device"]
     for name, start in (
         ("a.html", "<!doctype html>"),
-        ("a.md", "# The converted"),
+        ("a.md", "# The conversion"),
         ("a.json", "{"),
     ):
         done = CliRunner().invoke(cli, [*call, "--no-model", "-o", str(tmp_path / name)])

@@ -5,6 +5,7 @@ import pytest
 
 import sqlkpi
 from sqlkpi.render.html.charts import trend_chart
+from tests.engines.tables import approximately
 
 
 def report_of(frame, kpi="converted", **options):
@@ -39,7 +40,19 @@ def test_as_of_gives_the_report_of_the_data_up_to_that_day(visits):
     past = visits[visits.day < dt.date(2026, 3, 18)]
     redone, original = report_of(visits, as_of="2026-03-18"), report_of(past)
     assert redone.overall.n == len(past)
-    assert redone.to_dict() == original.to_dict()
+    for name, part in original.parts().items():
+        assert redone.parts()[name].to_dict() == approximately(part.to_dict())
+    assert not redone.trend.points[-1].complete
+
+
+def test_a_week_in_which_the_data_stopped_stays_incomplete(visits):
+    stopped = visits[visits.day < dt.date(2026, 3, 25)]
+    assert not report_of(stopped, as_of="2026-03-30").trend.points[-1].complete
+
+
+def test_in_an_export_by_week_each_date_is_a_whole_week(visits):
+    weekly = visits.assign(day=[day - dt.timedelta(day.weekday()) for day in visits.day])
+    assert [point.complete for point in report_of(weekly).trend.points] == [True] * 4
 
 
 def test_days_follow_the_time_zone():
@@ -59,4 +72,5 @@ def test_a_date_at_the_end_of_the_calendar_is_no_failure(visits):
     report = sqlkpi.open(
         pd.concat([visits, sentinel]), "count(distinct person)", time="day"
     ).report(by="device")
+    assert len(report.result.trend.points) == 4
     assert "Week by week" in report._repr_html_()

@@ -18,7 +18,7 @@ _NODE_BYTES, _MENTION_BYTES, _MOST_BYTES = 45, 12, 2_000_000
 _MOST_EXPECTED_NODES = 60_000
 # Each set is a pass over the cells. Sums that do not add up take a query for each, and more.
 _MOST_SETS, _MOST_PASSED_CELLS = 250, 200_000_000
-_DEARER_FROM_ROWS = 8
+_DEARER_FROM_ROWS = 16
 
 
 class PlannedSplit(NamedTuple):
