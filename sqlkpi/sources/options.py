@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from sqlkpi.errors import UsageError
 
+_DATE_FORMAT = re.compile(r"[^%]*(%-?[aAbBcdfgGHIjmMnpSuUVwWxXyYzZ][^%]*)+")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
@@ -41,7 +43,7 @@ class ReadOptions:
             raise UsageError("--decimal takes . or ,")
         if self.totals not in (None, "keep", "drop"):
             raise UsageError("--totals takes keep or drop.")
-        if self.date_format is not None and "%" not in self.date_format:
+        if self.date_format is not None and not _DATE_FORMAT.fullmatch(self.date_format):
             raise UsageError("--date-format takes a pattern such as %d/%m/%Y or %m/%d/%Y.")
         first, last = self.line_range
         if first < 1 or (last is not None and last < first):

@@ -9,7 +9,7 @@ from sqlkpi.errors import InputError
 from sqlkpi.spec.column import free_name
 
 # DuckDB types a column of objects from a sample, and would round a late 2.5 among whole numbers.
-_FOR_OBJECTS = {
+_FOR_OBJECTS: dict[str, Any] = {
     "integer": "Int64",
     "floating": "Float64",
     "mixed-integer-float": "Float64",
@@ -52,9 +52,9 @@ def _typed(values: "pd.Series[Any]") -> "pd.Series[Any]":
             return values.cat.rename_categories(str)
         return _typed(values.astype(object))
     if isinstance(dtype, pd.SparseDtype):
-        return _typed(values.sparse.to_dense())
+        return _typed(pd.Series(values.to_numpy(), values.index))
     if isinstance(dtype, pd.PeriodDtype):
-        return values.dt.to_timestamp()
+        return pd.Series(pd.PeriodIndex(values).to_timestamp(), values.index)
     if isinstance(dtype, pd.IntervalDtype) or dtype.kind == "c":
         return values.astype("str")
     if str(dtype) == "float16":
@@ -68,7 +68,7 @@ def _typed_objects(values: "pd.Series[Any]") -> "pd.Series[Any]":
         return values
     if kind in _FOR_OBJECTS:
         try:
-            return pd.Series(pd.array(values, dtype=_FOR_OBJECTS[kind]), values.index)
+            return pd.Series(values, dtype=_FOR_OBJECTS[kind])
         except (OverflowError, TypeError, ValueError):
             return values.astype("str")
     is_nested = set(map(type, values.dropna())) in ({dict}, {list})

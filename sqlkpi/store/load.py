@@ -13,6 +13,7 @@ from sqlglot import exp
 from sqlkpi.errors import Error, InputError, UsageError
 from sqlkpi.query import names as sql
 from sqlkpi.query.dialects import to_sql
+from sqlkpi.query.parse import split_list
 from sqlkpi.results.loaded import FileOutcome, Loaded
 from sqlkpi.sources.files.content import content_digest, part_of
 from sqlkpi.sources.files.file_set import EmptyError
@@ -21,7 +22,7 @@ from sqlkpi.sources.files.source import FileSource, open_table
 from sqlkpi.sources.files.text_table import TextTable
 from sqlkpi.sources.stamps import stamp
 from sqlkpi.sources.text.columns import Readings
-from sqlkpi.spec.column import Column, ColumnType
+from sqlkpi.spec.column import Column, ColumnType, require_name
 from sqlkpi.store.database import Database, reading, writing
 from sqlkpi.store.load_columns import Slot, converted, merge, shape_table, stored_slots
 from sqlkpi.store.load_ledger import Ledger, LoadedFile
@@ -101,6 +102,8 @@ class _Load:
             if not self._stored.slots or self._plan.outdated:
                 raise
             return self._outcome({}, self._stored.rows, [str(error)])
+        for name in split_list(self._source.options.text, table.names()):
+            require_name(name, [*table.names(), *(slot.column.name for slot in self._stored.slots)])
         if isinstance(table, ParquetTable):
             return self._write([self._parquet_batch(table, path) for path in paths], [])
         return table.converting(table.names, lambda readings: self._write_text(table, readings))
@@ -120,7 +123,7 @@ class _Load:
             raise UsageError(
                 f"The table {where} exists. Add to it with --append, or start again with --replace."
             )
-        files = Ledger(database, request.table).files()
+        files = Ledger(database, self._engine, request.table).files()
         return _Stored(stored_slots(self._engine, request.table), files, self._count())
 
     def _count(self) -> int:
@@ -153,7 +156,7 @@ class _Load:
         with writing(self._db, self._engine) as database:
             if self._look(database) != stored:
                 raise _OvertakenError
-            ledger = Ledger(database, name)
+            ledger = Ledger(database, self._engine, name)
             ledger.prepare(afresh=not stored.slots)
             # DuckDB cannot commit a transaction that alters a table after deleting from it.
             shape_table(self._engine, name, stored.slots, columns)
@@ -212,7 +215,8 @@ def _changes(
     given = {slot.column.name.casefold() for batch in batches for slot in batch.slots}
     for slot, column in zip(stored, columns, strict=False):
         if slot.column.sql_type != column.sql_type:
-            yield f"The column {column.name!r} went from {slot.column.sql_type} to {column.sql_type}."
+            was = slot.column.sql_type
+            yield f"The column {column.name!r} was {was} and is now {column.sql_type}."
         if column.name.casefold() not in given:
             yield f"The new rows have no column {column.name!r}: it is missing in them."
     for column in columns[len(stored) :] if stored else ():

@@ -11,6 +11,7 @@ from dataclasses import astuple, dataclass, fields
 
 from sqlglot import exp
 
+from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import Error, InputError
 from sqlkpi.query import names as sql
 from sqlkpi.query.dialects import to_sql
@@ -33,8 +34,8 @@ class LoadedFile:
 
 
 class Ledger:
-    def __init__(self, database: Database, table: str) -> None:
-        self._database, self._engine, self._table = database, database.engine, sql.table(table)
+    def __init__(self, database: Database, engine: DuckDBEngine, table: str) -> None:
+        self._database, self._engine, self._table = database, engine, sql.table(table)
         self._key = to_sql(sql.literal(table.lower()))
 
     def files(self) -> tuple[LoadedFile, ...]:

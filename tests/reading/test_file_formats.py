@@ -157,6 +157,7 @@ def test_each_question_sees_new_changed_and_deleted_files(tmp_path, save):
 
 def test_a_lasting_query_follows_new_files_and_fails_on_a_misfit(tmp_path, save):
     save("a,n\nx,1\n", "in/1.csv")
+    save("n,a\n", "in/15.csv")
     query = query_of(tmp_path / "in")
     save("n,a\r\n2,y\r\n", "in/2.csv")
     assert sorted(duckdb.connect().execute(query).fetchall()) == [("x", 1), ("y", 2)]
@@ -164,6 +165,14 @@ def test_a_lasting_query_follows_new_files_and_fails_on_a_misfit(tmp_path, save)
         save(later, "in/3.csv")
         with pytest.raises(duckdb.Error):
             duckdb.connect().execute(query).fetchall()
+
+
+def test_files_that_no_glob_reads_safely_are_said_to_be_fixed(tmp_path, save):
+    save("a,n\nx,1\n", "1.csv")
+    save("a;n\ny;2\n", "2.csv")
+    files = sqlkpi.open(tmp_path).scope.source
+    with files.reading():
+        assert not files.relation(["a"]).follows_new_files
 
 
 def test_queries_run_in_an_old_client(cases, tmp_path, save):

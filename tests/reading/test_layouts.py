@@ -47,6 +47,7 @@ SAME = {
     "footer": CLEAN + "\nMade on 2 March\n",
     "row count": CLEAN + "(2 rows)\n",
     "totals": CLEAN + "Grand Total,400,16\n",
+    "several totals": CLEAN + "Total: Search,300,9\nTotal: Account,450,16\n",
     "totals first": HEADER + "Total,400,16\n" + BODY,
     "unlabelled totals": CLEAN + ",400,16\n",
     "totals labelled past the end": HEADER + ",400,16,Grand total\n" + BODY,
@@ -89,6 +90,20 @@ def test_a_late_fault_is_named(tail, message, save, read, any_size):
         read(save(HEADER + BODY * 200 + tail))
 
 
+@pytest.mark.parametrize("end", ["", "Grand Total,,15\n"])
+def test_subtotals_are_left_out(end, save, read, any_size):
+    west, east = "West,a,1\nWest,b,2\nWest Total,,3\n", "East,a,12\nEast Total,,12\n"
+    path = save(f"region,page,n\n{west}{east}{end}")
+    assert [row["n"] for row in read(path)] == [1, 2, 12]
+    assert len(read(path, totals="keep")) == 5 + bool(end)
+
+
+def test_a_last_row_without_a_label_is_totals_only_on_good_evidence(save, read):
+    assert len(read(save("channel,won,paid\nweb,1,10\napp,0,20\n,1,99\n"))) == 3
+    with pytest.raises(sqlkpi.InputError, match="--totals"):
+        read(save("channel,users,paid\nweb,900,50\napp,200,0\n,1050,50\n"))
+
+
 def test_a_label_called_total_is_data(save, read, any_size):
     assert len(read(save("brand,litres\nShell,40\nTotal,30\nEsso,5\nTotal,75\n"))) == 4
     assert len(read(save("brand,litres\nShell,40\nEsso,5\nTotal,30\n"))) == 3
@@ -98,6 +113,7 @@ def test_a_label_called_total_is_data(save, read, any_size):
     ("content", "names"),
     [
         (",won\n0,1\n1,0\n", ["column1", "won"]),
+        (",a,b\nr1,x,y\nr2,z,3\n", ["column1", "a", "b"]),
         ("#,name\n1,a\n2,b\n", ["#", "name"]),
         ("# of visits,name\n1,a\n2,b\n", ["# of visits", "name"]),
         ("a,A,a\n1,2,3\n", ["a", "A_2", "a_3"]),
@@ -138,5 +154,5 @@ def test_a_line_past_the_limit_is_refused(save, read):
 
 
 def test_a_cut_archive_is_refused(save, read, any_size):
-    with pytest.raises(sqlkpi.InputError, match="data.csv.gz"):
+    with pytest.raises(sqlkpi.InputError, match=r"data\.csv\.gz"):
         read(save(gzip.compress((HEADER + BODY * 5000).encode())[:-20], "data.csv.gz"))

@@ -26,6 +26,8 @@ class Body:
     """The data rows, each as wide as the header. The attributes tell what the pass met."""
 
     def __init__(self, records: Iterable[Record], header: Header, label: str) -> None:
+        self.left_out: set[int] = set()
+        """Lines that later passes skip."""
         self._records, self._header, self._label = records, header, label
         self.is_irregular = False
         """Whether there are lines to leave out that a query could not tell from data."""
@@ -67,7 +69,8 @@ class Body:
             if unused:
                 unused -= {place for place in unused if record[1][place].strip()}
             last_line = line
-            yield record
+            if line not in self.left_out:
+                yield record
         if doubtful:
             self.is_irregular = True
             self.notes.append(f"{self._label}: the footer from line {doubtful[0][0]} is left out.")

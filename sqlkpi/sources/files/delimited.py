@@ -14,12 +14,13 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from sqlkpi.errors import listing
 from sqlkpi.query import names as sql
 from sqlkpi.sources.files.body import Body
 from sqlkpi.sources.files.header import Header, Row, find_header
 from sqlkpi.sources.files.records import HEAD_ROWS, Record, Records, is_compressed, is_utf8
 from sqlkpi.sources.files.scan import BLANK_ROW, Purpose, Scan, reader
-from sqlkpi.sources.files.totals import find_totals, label_place
+from sqlkpi.sources.files.totals import find_subtotals, find_totals, label_place, may_be_subtotals
 from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.text.calls import call, one_of
 from sqlkpi.sources.text.profile import trimmed
@@ -97,8 +98,14 @@ class DelimitedFile:
         return self._layout
 
     @property
-    def reads_by_name(self) -> bool:
-        return self._layout.is_named_as_written or not self._layout.has_header
+    def dialect(self) -> Hashable | None:
+        layout = self._layout
+        if not layout.has_header:
+            return layout
+        if not layout.is_named_as_written:
+            return None
+        is_plain = not layout.has_blank_rows and not layout.totals
+        return (layout.delimiter, layout.skip) if is_plain else layout
 
     def scan(
         self, files: Sequence[str], names: Sequence[str], purpose: Purpose, with_path: bool
@@ -163,31 +170,37 @@ class DelimitedFile:
     def _survey(self, header: Header, must_copy: bool) -> None:
         body = Body(self._records, header, self._label)
         ends: list[Record] = []
-        alarms, seen = {*_USUAL_TOTALS, header.cells[0]}, set()
+        alarms, seen, has_total_words = {*_USUAL_TOTALS, header.cells[0]}, set(), False
         for record in body:
             ends[1:] = [record]
             if record[1][0] in alarms:
                 seen.add(record[1][0])
+            has_total_words = has_total_words or may_be_subtotals(record[1])
         self.notes = list(body.notes)
-        again = Body(self._records, header, self._label)
-        totals = find_totals(reversed(ends), again, self.marks, self._label, self._options)
-        if totals:
-            self.notes.append(
-                f"{self._label}: the totals row on line {totals.line} is left out. "
-                "To count it, add --totals keep."
+        subtotals = find_subtotals(body, self.marks, self._options) if has_total_words else set()
+        body.left_out |= subtotals
+        ends = [record for record in reversed(ends) if record[0] not in subtotals]
+        if totals := find_totals(ends, body, self.marks, self._label, self._options):
+            body.left_out.add(totals.line)
+        if body.left_out:
+            lines = listing(sorted(body.left_out), 5)
+            rows = (
+                f"totals rows on lines {lines} are"
+                if subtotals
+                else f"totals row on line {lines} is"
             )
+            self.notes.append(f"{self._label}: the {rows} left out. --totals keep counts totals.")
         self._is_surveyed = True
         records = self._records
-        if isinstance(records, Records) and not (
-            must_copy or body.is_irregular or records.is_irregular
-        ):
+        must_copy |= body.is_irregular or bool(subtotals)
+        if isinstance(records, Records) and not must_copy and not records.is_irregular:
             label = (header.names[totals.place], totals.label) if totals else None
             self._layout = replace(self._in_place(header, records, body, seen), totals=label)
             return
         self.copy = self._new_copy()
         with self.copy.open("w", encoding="utf-8", newline="") as file:
-            rows = (cells for line, cells in again if not totals or line != totals.line)
-            csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
+            writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            writer.writerows(cells for _, cells in body)
         self._layout = _Layout(header.names, has_header=False, unused=_unused(header, body))
 
     def _in_place(
@@ -223,7 +236,8 @@ def _are_blank(names: Iterable[str]) -> exp.Expr:
 
 def _starts_oddly(head: Body) -> bool:
     rows = list(head)
-    return head.is_irregular or any(label_place(Row(row)) is not None for row in rows[:1])
+    has_totals = any(label_place(Row(row)) is not None for row in rows[:1])
+    return head.is_irregular or has_totals or any(may_be_subtotals(cells) for _, cells in rows)
 
 
 def _ends_oddly(records: Records, size: int, width: int) -> bool:
@@ -236,5 +250,6 @@ def _ends_oddly(records: Records, size: int, width: int) -> bool:
     for line in reversed(lines):
         row = Row((0, next(csv.reader([line], delimiter=records.delimiter), [])))
         if row.filled:
-            return label_place(row) is not None or (row.filled == 1 and width > 2)
+            is_footer = row.filled == 1 and width > 2
+            return is_footer or label_place(row) is not None or may_be_subtotals(row.cells)
     return True

@@ -99,26 +99,32 @@ class TextFiles:
         copied = next((file.path for file in self.all if file.copy), None)
         return f"{copied} is read through a temporary copy" if copied else None
 
-    @property
-    def follows_new_files(self) -> bool:
-        return self._patterns is not None or all(place.is_file() for place in self._places)
+    def follows_new_files(self, names: Sequence[str]) -> bool:
+        return bool(self._patterns(names)) or all(place.is_file() for place in self._places)
 
     @cached_property
     def _live_patterns(self) -> list[str] | None:
         return live_patterns(self._engine, self._places, [file.path for file in self.all])
 
-    @property
-    def _patterns(self) -> list[str] | None:
-        is_alike = len({self._kind(file) for file in self.all}) == 1
-        is_safe = is_alike and self.all[0].reads_by_name and not self.unshareable
-        return self._live_patterns if is_safe else None
+    def _patterns(self, names: Sequence[str]) -> list[str] | None:
+        """Globs for one scan of all the files. It has the first one's columns, and no others."""
+        first = self.all[0]
+        own, keys = set(first.names), finding.partitions_of(first.path).keys()
+        from_path = set(names) - own
+        is_safe = first.dialect and not self.unshareable and from_path <= keys
+        are_alike = all(
+            file.dialect == first.dialect and own <= held and not from_path & held
+            for file in self.all
+            for held in [set(file.names)]
+        )
+        return self._live_patterns if is_safe and are_alike else None
 
     def _kind(self, file: TextFile) -> object:
         return file.layout, tuple(finding.partitions_of(file.path))
 
     def scan(self, names: Sequence[str], purpose: Purpose, only: TextFile | None = None) -> Scan:
-        if purpose is Purpose.LASTING and self._patterns:
-            return self._scan_alike(self.all[0], self._patterns, names, purpose)
+        if purpose is Purpose.LASTING and (patterns := self._patterns(names)):
+            return self._scan_alike(self.all[0], patterns, names, purpose)
         scans = []
         for _, run in groupby([only] if only else self.all, self._kind):
             files = list(run)
@@ -126,7 +132,8 @@ class TextFiles:
             scans.append(self._scan_alike(files[0], globs, names, purpose))
         if len(scans) == 1:
             return scans[0]
-        union = reduce(_union_all, [scan.select(scan.cells) for scan in scans])
+        selects: list[exp.Query] = [scan.select(scan.cells) for scan in scans]
+        union = reduce(_union_all, selects)
         return Scan(union.subquery("files", copy=False), {n: sql.column(n) for n in names})
 
     def _scan_alike(

@@ -108,16 +108,19 @@ def _is_preamble(rows: Sequence[Row], options: ReadOptions) -> bool:
 
 def _has_header_below(rows: Sequence[Row]) -> bool:
     top = rows[0]
+    if not top.cells[0] and all(top.cells[1:]):
+        return False
     gap = next((place for place, row in enumerate(rows) if not row.filled), len(rows))
-    if gap > 1 and top.may_be_names and set.intersection(*(row.values for row in rows[1:gap])):
-        is_list_of_details = top.cells[0].endswith(":")
-        if not is_list_of_details:
-            return False
+    has_own_rows = gap > 1 and set.intersection(*(row.values for row in rows[1:gap]))
+    # A table of its own, unless it is a list of details such as `Rows:,120`.
+    if has_own_rows and top.may_be_names and not top.cells[0].endswith(":"):
+        return False
     for place, row in enumerate(rows[1 : min(_PREAMBLE_ROWS, len(rows) - 1)], 1):
         if not row.may_be_names:
             continue
         is_wider = all(row.filled > above.filled for above in rows[:place])
-        has_values_below = bool(rows[place + 1].values)
+        below = [each.values for each in rows[place + 1 : place + 6] if each.filled]
+        has_values_below = bool(below) and bool(set.intersection(*below))
         if (is_wider and (has_values_below or gap < place)) or (
             gap == 1 and place == 2 and row.filled == top.filled and has_values_below
         ):

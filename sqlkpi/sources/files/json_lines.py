@@ -28,7 +28,7 @@ class JsonFile:
     marks = Marks()
     notes = ()
     layout: Hashable = "json"
-    reads_by_name = True
+    dialect = "json"
 
     def __init__(
         self, path: Path, engine: Engine, options: ReadOptions, new_copy: Callable[[], Path]

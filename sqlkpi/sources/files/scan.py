@@ -53,8 +53,11 @@ class TextFile(Protocol):
         """Files with equal layouts can share a scan."""
 
     @property
-    def reads_by_name(self) -> bool:
-        """Whether a lasting scan stays right on a file whose columns come in another order."""
+    def dialect(self) -> Hashable | None:
+        """Files of one dialect can share a lasting scan, which finds their columns by name.
+
+        None where that scan would go by position, and so misread a file in another order.
+        """
 
     def scan(
         self, files: Sequence[str], names: Sequence[str], purpose: Purpose, with_path: bool

@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 _SMALL_BYTES = 4_000_000
 _SAMPLE_ROWS = 2048
-_GROUPING_SAMPLE_ROWS = 16_384
+_GROUPING_SAMPLE_ROWS = 8000
+"""Past about 10,000, DuckDB meets a LIMIT by scanning a block on every thread."""
 _KEPT_TALLIES = 4
 
 
@@ -70,7 +71,7 @@ class TextTable:
             self.problems(readings),
             {name: each for name, each in {"": self.files.notes, **notes}.items() if each},
             self.files.unshareable,
-            self.files.follows_new_files,
+            self.files.follows_new_files(names),
         )
 
     def settle(self, cells: exp.Expr, names: Sequence[str]) -> Readings:

@@ -29,7 +29,7 @@ def read_columns(
     """`options.text` holds exact names. Each of `rows` stands for `copies`, by default one."""
     readings = dict.fromkeys(names, Reading(missing=tuple(options.missing)))
     if unknown := [name for name in names if name not in options.text]:
-        columns = profile(engine, rows, unknown, copies or sql.literal(1), options)
+        columns = profile(engine, rows, unknown, copies, options)
         readings |= {name: choose(name, columns[name], marks, options) for name in unknown}
     if times := [name for name in names if readings[name].type.is_time]:
         # The 30th of February has the shape of a date.

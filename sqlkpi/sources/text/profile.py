@@ -36,16 +36,26 @@ def trimmed(cell: exp.Expr, missing: Sequence[str] = ()) -> exp.Expr:
 
 
 def profile(
-    engine: Engine, rows: exp.Expr, names: Sequence[str], copies: exp.Expr, options: ReadOptions
+    engine: Engine,
+    rows: exp.Expr,
+    names: Sequence[str],
+    copies: exp.Expr | None,
+    options: ReadOptions,
 ) -> Mapping[str, list[Cells]]:
-    """`rows` has a text column of each name, and each of its rows stands for `copies`."""
+    """`rows` has a text column of each name, and each of its rows stands for `copies`.
+
+    Without `copies` the rows are streamed, in memory that does not depend on how many they are.
+    """
     place, raw, cell, shape = map(sql.own, ("place", "raw", "cell", "shape"))
     stacked = exp.select(
         sql.as_own(call("unnest", list(range(len(names)))), "place"),
         sql.as_own(call("unnest", [sql.column(name) for name in names]), "raw"),
-        sql.as_own(copies, "copies"),
+        sql.as_own(copies or sql.literal(1), "copies"),
         copy=False,
     ).from_(rows.copy(), copy=False)
+    if copies:
+        summed = sql.as_own(call("sum", sql.own("copies")), "copies")
+        stacked = exp.select(place, raw, summed).from_(stacked.subquery()).group_by(place, raw)
     cells = _extended(stacked, trimmed(raw, options.missing), "cell")
     shaped = _extended(cells, _shape(cell, place, names, options), "shape")
     counted = exp.select(
