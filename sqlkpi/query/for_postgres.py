@@ -76,6 +76,7 @@ RULES: Rules = {
     exp.Contains: _contains,
     exp.RegexpExtract: _extract_match,
     exp.Round: _round,
+    exp.Split: lambda node: call("STRING_TO_ARRAY", node.this, node.expression),
     exp.Literal: _number,
     **dict.fromkeys((exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between), _compare),
 }
