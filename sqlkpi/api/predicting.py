@@ -76,10 +76,10 @@ def predict(trained: Trained, scope: Scope, request: Request, absent: Sequence[s
         n, unseen = count_unseen(scoring, reader.engine)
         if request.db is None and n <= _FEW_ROWS:
             held = _table(reader.engine, scoring.query())
-    opener: Opener = partial(_from_source, scope, scoring)
+    opener: Opener = partial(_from_source, scope, scoring, n)
     if request.db is not None:
         db, about = chosen_db(source, request.db), f"Rows scored by the model of {model.kpi.text}."
-        query = scoring.query(in_order=n <= _MOST_SORTED)
+        query = scoring.query(in_order=n <= _MOST_SORTED, rows=n)
         store_predictions(source, query, db, request.into, about=about, replace=request.replace)
         opener = partial(_from_table, db, request.into)
 
@@ -93,7 +93,7 @@ def predict(trained: Trained, scope: Scope, request: Request, absent: Sequence[s
         if held is not None:
             return dict(Counter(row[-1] for row in held.rows))
         with opener() as (engine, query):
-            rows = query if request.db is not None else scoring.query(in_order=False)
+            rows = query if request.db is not None else scoring.query(in_order=False, rows=n)
             return dict(engine.fetch(count_leaves(rows)))
 
     result = Predictions(
@@ -117,9 +117,9 @@ def predict(trained: Trained, scope: Scope, request: Request, absent: Sequence[s
 
 
 @contextmanager
-def _from_source(scope: Scope, scoring: Scoring) -> Iterator[tuple[Engine, exp.Select]]:
+def _from_source(scope: Scope, scoring: Scoring, n: int) -> Iterator[tuple[Engine, exp.Select]]:
     with scope.source.reading():
-        yield scope.source.engine, scoring.query()
+        yield scope.source.engine, scoring.query(rows=n)
 
 
 @contextmanager

@@ -10,13 +10,13 @@ from sqlglot import exp
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import InputError
 from sqlkpi.model.cells import NO_NUMBER, Axis, Cells, is_ordered
-from sqlkpi.model.holdout import DRAWN, Holdout
+from sqlkpi.model.holdout import DRAWN, FOLDS, Holdout
 from sqlkpi.model.merging import merge
 from sqlkpi.model.outcomes import Floats, Ints, Outcome, outcome_of
 from sqlkpi.model.profiles import profiles_of, sums_of
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.lookups import comparable, label_position
-from sqlkpi.query.names import as_own, double, literal, own
+from sqlkpi.query.lookups import comparable, label_position, numbered
+from sqlkpi.query.names import as_own, grouped, literal, own
 from sqlkpi.query.sums import grouped_by, key_names
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.model import Input
@@ -72,7 +72,7 @@ def _unmerged(
 def _head_has_more(question: Question, keys: Sequence[exp.Expr], most: int) -> bool:
     """The first rows can prove that there are too many cells, at a fraction of a scan's cost."""
     names = [own(f"value_{at}") for at in range(len(keys))]
-    for rows in (2 * most, 16 * most):
+    for rows in (3 * most // 2, 16 * most):
         seen = exp.select(*names).distinct().from_(question.reader.head(keys, rows))
         counting = exp.select(exp.Count(this=exp.Star())).from_(seen.subquery("seen"))
         [cells] = question.reader.fetch_one(counting)
@@ -103,36 +103,33 @@ def _merged(
     merged = merge(outcome, profiles_of(question, outcome, holdout, rng), budget)
     axes = [axis for axis, _ in merged]
     values = [*(comparable(axis.dimension) for axis in axes), holdout.part or literal(DRAWN)]
-    rows, names = reader.rows(values, list(terms.values())), key_names(len(values))
-    picked = rows.select(
-        *map(as_own, map(rows.value, values), names),
-        *(as_own(rows.term(term), name) for name, term in terms.items()),
-    )
-    query = exp.Select().from_(picked.subquery("picked", copy=False), copy=False)
+    rows = reader.rows(values, list(terms.values()))
+    query = rows.select()
     # One number for a cell, as engines group by a small integer far faster than by several.
     widths = [len(axis.groups) or len(axis.dimension.edges or ()) + 2 for axis in axes]
-    cell: exp.Expr = own(names[-1]) + 1
-    for axis, name, width in zip(axes, names, widths, strict=False):
-        scaled = exp.Mul(this=exp.Paren(this=cell), expression=literal(width))
-        cell = exp.Add(this=scaled, expression=_position(query, axis, name))
-    sums = (
-        double(exp.Coalesce(this=exp.Sum(this=own(t)), expressions=[literal(0)])) for t in terms
+    keys = [
+        _position(query, a, rows.value(values[at]), f"_sqlkpi_axis_{at}")
+        for at, a in enumerate(axes)
+    ]
+    widths, keys = [FOLDS + 2, *widths], [grouped(rows.value(values[-1])) + 1, *keys]
+    cell = numbered(keys, widths)
+    query.select(
+        as_own(cell, "cell"), *map(as_own, map(rows.total, terms.values()), terms), copy=False
     )
-    query.select(as_own(cell, "cell"), *map(as_own, sums, terms), copy=False)
-    keys, *columns = reader.engine.arrays(query.group_by(literal(1), copy=False))
-    parts, *positions = np.unravel_index(keys.astype(np.intp), [6, *widths])
+    numbers, *columns = reader.engine.arrays(query.group_by(literal(1), copy=False))
+    parts, *positions = np.unravel_index(numbers.astype(np.intp), widths)
     positions = [at - (not axis.groups) for axis, at in zip(axes, positions, strict=True)]
     cells = _sorted(outcome, axes, [*positions, parts - 1], np.column_stack(columns))
     tilts = [t[at] for (_, t), at in zip(merged, cells.positions, strict=True) if t is not None]
     return replace(cells, tilt=sum(tilts, 0.0))
 
 
-def _position(query: exp.Select, axis: Axis, name: str) -> exp.Expr:
+def _position(query: exp.Select, axis: Axis, value: exp.Expr, name: str) -> exp.Expr:
     """From 0, so a number's is one more than its place on the axis."""
     if axis.groups:
         labels = Input(axis.dimension, axis.groups, axis.other or 0)
-        return label_position(query, own(name), labels, name)
-    position = dimension_key(replace(axis.dimension, expression=own(name)))
+        return label_position(query, value, labels, name)
+    position = dimension_key(replace(axis.dimension, expression=value))
     missing = literal(NO_NUMBER if axis.missing is None else axis.missing)
     return exp.Paren(this=exp.Coalesce(this=position, expressions=[missing]) + 1)
 

@@ -93,7 +93,7 @@ class _Line:
             elif dimension.edges is not None:
                 edges.append(next(edge for edge in dimension.edges if edge > below[1]))
             elif below[0] < below[1] and math.isfinite(above[1] - below[0]):
-                # A stretch is about 1% wide, so anywhere in these two will do.
+                # A stretch is a few percent wide, so anywhere in these two will do.
                 edges.append(roundest(below[0], above[1]))
             else:
                 edges.append(edge_between(below[1], above[0], dimension.type))

@@ -29,7 +29,7 @@ class Scoring:
     has_order: bool
     """Whether the source's rows have an order to keep. A server's do not."""
 
-    def query(self, *, in_order: bool = True) -> exp.Select:
+    def query(self, *, in_order: bool = True, rows: int = 0) -> exp.Select:
         return scored_query(
             self.model,
             self.relation,
@@ -37,6 +37,7 @@ class Scoring:
             threshold=self.threshold,
             readings=self.readings,
             in_order=in_order and self.has_order,
+            rows=rows,
         )
 
 

@@ -1,6 +1,7 @@
 """The outcome along each dimension alone, from which its values are merged."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,23 @@ from sqlglot import exp
 
 from sqlkpi.cells.question import Question
 from sqlkpi.cells.ranges import MOST_VALUES, fine_buckets
+from sqlkpi.engines.base import Row
 from sqlkpi.model.cells import is_ordered
 from sqlkpi.model.holdout import HELD_OUT, SHARE, Holdout
 from sqlkpi.model.outcomes import Floats, Outcome
 from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.lookups import comparable
-from sqlkpi.query.names import as_own, double, own
+from sqlkpi.query.names import cast, double, literal, own
 from sqlkpi.query.sums import grouped_by
 from sqlkpi.spec.dimension import Dimension
 
 _MOST_LABELS = 20_000
-_MOST_NUMBERS = 1_000
+_MOST_NUMBERS = 2_000
+_FEWEST_STRETCHES = 40
+_STRETCHES_PER_E = 30
+_LARGEST = 1e300
+# More than the rank of any double, so that the sign alone tells the side of zero.
+_MIDDLE = 1000 * _STRETCHES_PER_E
 _MOST_SHARED_CELLS = 20_000
 
 
@@ -104,20 +111,38 @@ def _numbers(question: Question, outcome: Outcome, dimension: Dimension, seen: i
     reader, terms, value = question.reader, sums_of(question, outcome), double(dimension.expression)
     rows = reader.rows([value], list(terms.values()))
 
-    def stretches(key: exp.Expr) -> exp.Select:
-        ends = [end(this=rows.value(value)) for end in (exp.Min, exp.Max)]
-        query = grouped_by(rows, {"stretch": key}, terms)
-        return query.select(*map(as_own, ends, ("low", "high")), copy=False)
+    def stretches(key: exp.Expr, ends: Callable[[Any], tuple[float, float]]) -> list[Row]:
+        query = grouped_by(rows, {"stretch": key}, terms).limit(_MOST_NUMBERS + 1, copy=False)
+        found = reader.engine.fetch(query)
+        return [(at, *sums, *((None, None) if at is None else ends(at))) for at, *sums in found]
 
     found = []
     if dimension.edges is not None:
-        found = reader.engine.fetch(stretches(dimension_key(dimension)))
+        starts = (-math.inf, *dimension.edges)
+        found = stretches(dimension_key(dimension), lambda at: (starts[at], starts[at]))
     elif seen <= _MOST_NUMBERS:
-        found = reader.engine.fetch(stretches(value).limit(_MOST_NUMBERS + 1))
-    is_many = dimension.edges is None and not 0 < len(found) <= _MOST_NUMBERS
-    if is_many and (buckets := fine_buckets(reader, dimension.expression, terms)):
-        found = reader.engine.fetch(buckets)
+        found = stretches(value, lambda number: (number, number))
+    if not 0 < len(found) <= _MOST_NUMBERS:
+        found = stretches(_magnitude(value), _magnitude_ends)
+        # Numbers that are far from zero, such as years, need stretches that start at the lowest.
+        is_fine = _FEWEST_STRETCHES <= len(found) <= _MOST_NUMBERS
+        if not is_fine and (buckets := fine_buckets(reader, dimension.expression, terms)):
+            found = reader.engine.fetch(buckets)
     found.sort(key=lambda row: (row[-1] is None, row[-1]))
     sums = np.array([row[1:-2] for row in found], dtype=float)
     values = [None if row[-1] is None else row[-2:] for row in found]
     return Profile(dimension, values, outcome.tallies(sums))
+
+
+def _magnitude(value: exp.Expr) -> exp.Expr:
+    """As `fine_buckets` makes, but in one light scan: from zero, and with ends known beforehand."""
+    size = exp.Least(
+        this=exp.Abs(this=value.copy()), expressions=[literal(_LARGEST)], ignore_nulls=True
+    )
+    rank = exp.Floor(this=exp.Ln(this=size + literal(1 / _LARGEST)) * _STRETCHES_PER_E) + _MIDDLE
+    return cast(exp.Sign(this=value.copy()) * exp.paren(rank), "INT")
+
+
+def _magnitude_ends(key: int) -> tuple[float, float]:
+    low, high = (math.exp((abs(key) - _MIDDLE + end) / _STRETCHES_PER_E) for end in (0, 1))
+    return (low, high) if key > 0 else (-high, -low) if key else (0.0, 0.0)
