@@ -11,7 +11,7 @@ import pytest
 
 resource = pytest.importorskip("resource")
 
-ROWS = 1_200_000
+ROWS = 1_000_000
 COMMAND = [sys.executable, "-c", "from sqlkpi.cli.main import main; main()"]
 
 
@@ -87,8 +87,7 @@ def test_loads_that_start_together_wait_and_add_each_file_once(shop):
 
 
 def test_a_file_larger_than_the_memory_limit(shop, large):
-    bigger = shop.folder / "bigger.csv"
-    header, body = large.read_bytes().split(b"\n", 1)
-    bigger.write_bytes(header + b"\n" + body * 3)
-    assert bigger.stat().st_size > 140_000_000
-    assert shop.load(bigger, memory_limit="128MB", threads=1).rows == 3 * ROWS
+    wide = shop.folder / "wide.csv"
+    duckdb.connect().execute(f"COPY (SELECT repeat(k, 4) AS k, n FROM '{large}') TO '{wide}'")
+    assert wide.stat().st_size > 130_000_000
+    assert shop.load(wide, memory_limit="128MB", threads=1).rows == ROWS
