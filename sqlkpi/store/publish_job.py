@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from sqlkpi.sources.base import Source
 from sqlkpi.spec.calendar import Calendar
 from sqlkpi.spec.kpi import Kpi, KpiKind
 from sqlkpi.store import publish as stored
+from sqlkpi.store.database import Database
 from sqlkpi.store.macros import drop_macros, put_macros
 from sqlkpi.store.models import now
 from sqlkpi.store.publish_parts import Part, statements
@@ -61,6 +63,8 @@ class Request:
     dry_run: bool = False
     find_segments: Callable[[], Segments] | None = None
     find_causes: Callable[[], Why] | None = None
+    defer: Callable[[Callable[[Database, list[str]], object]], None] | None = None
+    """Is handed the writing into `db`, to do it in a transaction of its own with other work."""
 
 
 @dataclass(frozen=True)
@@ -122,8 +126,12 @@ def publish(scope: Scope, request: Request) -> Published:
         if snapshot
         else nullcontext(list[PublishedObject]())
     ) as objects:
-        if db is not None:
-            objects[:0] = _write(source, db, publication, for_db, request.replace, notes)
+        write = partial(_write, publication, for_db, request.replace)
+        if request.defer:
+            request.defer(write)
+        elif db is not None:
+            with writing_to(source, db) as database:
+                objects[:0] = write(database, notes)
     return Published(kpi=kpi, objects=tuple(objects), notes=tuple(notes))
 
 
@@ -169,18 +177,16 @@ def _attempt(find: Callable[[], T] | None, table: str, notes: list[str]) -> T | 
 
 
 def _write(
-    source: Source,
-    db: object,
     publication: stored.Publication,
     parts: Sequence[Part],
     replace: bool,
+    database: Database,
     notes: list[str],
 ) -> list[PublishedObject]:
-    with writing_to(source, db) as database:
-        objects = stored.publish_parts(database, publication, parts, replace=replace)
-        if scored := stored.refresh_scored(database, publication.name, notes):
-            objects.append(stored.described(database, publication.name, scored))
-        return objects + put_macros(database, notes)
+    objects = stored.publish_parts(database, publication, parts, replace=replace)
+    if scored := stored.refresh_scored(database, publication.name, notes):
+        objects.append(stored.described(database, publication.name, scored))
+    return objects + put_macros(database, notes)
 
 
 def _rehearse(scope: Scope, request: Request) -> Published:
