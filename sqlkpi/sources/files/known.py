@@ -96,8 +96,8 @@ class _Alike:
         return self._file.layout
 
     @property
-    def reads_by_name(self) -> bool:
-        return self._file.reads_by_name
+    def dialect(self) -> Hashable | None:
+        return self._file.dialect
 
     def scan(
         self, files: Sequence[str], names: Sequence[str], purpose: Purpose, with_path: bool

@@ -1,0 +1,106 @@
+"""Decides which alerts fire, and words them."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlkpi.api.dataset import Dataset
+from sqlkpi.jobs import levels
+from sqlkpi.jobs.config import AlertTable, Measure
+from sqlkpi.render import sentences, words
+from sqlkpi.results.why import Why
+from sqlkpi.spec.calendar import Calendar
+from sqlkpi.spec.kpi import Kpi
+from sqlkpi.spec.period import NoPeriodsError, Period
+
+
+@dataclass(frozen=True)
+class Alert:
+    topic: str
+    """The same for as long as this is old news, so that it is delivered once."""
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Watch:
+    """One KPI at one moment, with the rows from before it."""
+
+    visits: Dataset
+    measure: Measure
+    kpi: Kpi
+    calendar: Calendar
+    as_of: dt.date
+    period: Period | None
+    why: Why | None
+    """The period against the one before, if that is at hand."""
+    notes: list[str]
+
+    def check(self, rule: AlertTable) -> Iterator[Alert]:
+        visits = self.visits.where(rule.where) if rule.where else self.visits
+        found = [
+            self._threshold(visits, rule),
+            self._change(visits, rule),
+            self._stale(visits, rule),
+        ]
+        for alert in filter(None, found):
+            scope = f"Where {rule.where}: " if rule.where else ""
+            yield Alert(f"{alert.topic} {rule.where!r}", scope + alert.sentence)
+
+    def _threshold(self, visits: Dataset, rule: AlertTable) -> Alert | None:
+        if rule.below is None and rule.above is None:
+            return None
+        node = levels.level(visits, self.period, self.calendar.timezone)
+        when = f" in {self.period.label}" if self.period else ""
+        if node.kpi is None:
+            self.notes.append(f"An alert was not checked, as it has no rows{when}.")
+            return None
+        if rule.below is not None and node.kpi < rule.below:
+            side, limit = "below", rule.below
+            is_sure = node.ci_high is None or node.ci_high < limit
+        elif rule.above is not None and node.kpi > rule.above:
+            side, limit = "above", rule.above
+            is_sure = node.ci_low is None or node.ci_low > limit
+        else:
+            return None
+        value, shown = (words.kpi_value(self.kpi, each) for each in (node.kpi, limit))
+        sentence = f"{self.kpi.text} was {value}{when}, {side} {shown}."
+        if is_sure or rule.exact:
+            return Alert(f"{side} {limit}", sentence)
+        interval = words.interval(self.kpi, node.ci_low, node.ci_high)
+        self.notes.append(f"{sentence} No alert fired, as that may be noise ({interval}).")
+        return None
+
+    def _change(self, visits: Dataset, rule: AlertTable) -> Alert | None:
+        if rule.change is None or self.period is None:
+            return None
+        why = None if rule.where else self.why
+        try:
+            why = why or self._compared(visits, self.period)
+        except NoPeriodsError:
+            self.notes.append("An alert on change was not checked: there are not two periods yet.")
+            return None
+        if not why.change or why.p_value >= rule.alpha:
+            return None
+        direction = "rise" if why.change > 0 else "drop"
+        is_large = abs(why.change) >= rule.min_change * abs(why.before or 0)
+        if is_large and rule.change in ("any", direction):
+            return Alert(direction, sentences.headline(why))
+        return None
+
+    def _compared(self, visits: Dataset, period: Period) -> Why:
+        by, bins, as_of = self.measure.by, self.measure.bins, period.end.date()
+        return visits.why(by, bins=bins, as_of=as_of, **vars(self.calendar)).result
+
+    def _stale(self, visits: Dataset, rule: AlertTable) -> Alert | None:
+        if rule.stale_days is None:
+            return None
+        last = levels.last_day(visits, self.calendar.timezone)
+        # Yesterday is the last day that can be whole.
+        missing = None if last is None else (self.as_of - last).days - 1
+        if missing is not None and missing < rule.stale_days:
+            return None
+        topic = f"stale in {self.calendar.start_of(self.as_of)}"
+        if missing is None:
+            return Alert(topic, "No data has arrived.")
+        days = f"{missing:,} day{'s' * (missing != 1)}"
+        return Alert(topic, f"No data has arrived for {days}: the last is from {last}.")
