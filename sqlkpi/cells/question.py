@@ -51,6 +51,8 @@ class Question:
         terms = list(self.terms.values())
         if self.unit is None:
             keep_earlier_cells(self.reader, values, terms)
+        else:
+            keep = keep and self.reader.engine.keeps_many_cells
         return (self.reader.cells if keep else self.reader.rows)(values, terms)
 
     def cells(self, sums: Sequence[str] | None = None, *, keep: bool = True) -> exp.Select:

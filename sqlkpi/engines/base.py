@@ -31,6 +31,8 @@ class Engine(Protocol):
     dialect: str
     is_columnar: bool
     """Whether one more look at a single column costs next to nothing."""
+    keeps_many_cells: bool
+    """Whether `keep` is worth asking for cells that grow with the source, such as a visitor's."""
 
     def fetch(self, query: exp.Expr) -> list[Row]:
         """The rows, as plain Python values."""

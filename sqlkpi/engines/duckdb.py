@@ -53,6 +53,7 @@ class BadRowsError(InputError):
 class DuckDBEngine:
     dialect = "duckdb"
     is_columnar = True
+    keeps_many_cells = True
 
     def __init__(
         self, options: EngineOptions | None = None, connection: Connection | None = None

@@ -42,6 +42,7 @@ class RemoteEngine(ABC):
     dialect: str
     catalog: Catalog
     is_columnar = False
+    keeps_many_cells = False
 
     def __init__(self, options: EngineOptions, place: str, login: object) -> None:
         self.options = options
