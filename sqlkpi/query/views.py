@@ -38,24 +38,27 @@ def level_of(
     is_range: bool = False,
     is_other: exp.Expr | None = None,
 ) -> Level:
+    def after_name(sign: str, *rest: exp.Expr) -> exp.Expr:
+        return _joined(name, literal(sign), *rest)
+
     text = cast(value, "TEXT")
-    shown: exp.Expr = when(text.eq(literal("")), literal(value_label("")), text)
+    shown = when(text.eq(literal("")), literal(value_label("")), text)
     label: exp.Expr = exp.Coalesce(
-        this=_joined(literal(" " if is_range else " = "), shown),
-        expressions=[literal(f" = {MISSING}")],
+        this=after_name(" " if is_range else " = ", shown),
+        expressions=[after_name(f" = {MISSING}")],
     )
-    # The length keeps the text "-" apart from a missing value, and one value from two.
-    sized = _joined(cast(exp.Length(this=text.copy()), "TEXT"), literal(":"), text)
-    key: exp.Expr = exp.Coalesce(this=sized, expressions=[literal("-")])
-    own_key = key
+    # Levels are joined by a slash, so one in a value is doubled: two values never read as one.
+    escaped = exp.Replace(this=text, expression=literal("/"), replacement=literal("//"))
+    key = exp.Coalesce(this=after_name("=", escaped), expressions=[after_name("?")])
+    own_key: exp.Expr = key
     if is_other is not None:
         is_folded = is_other.and_(own("depth").eq(position))
-        label = when(is_folded, literal(f" = {OTHER}"), label)
-        own_key = when(is_folded, literal("*"), key)
+        label = when(is_folded, after_name(f" = {OTHER}"), label)
+        own_key = when(is_folded, after_name("*"), key)
     return Level(
-        when(own("depth") >= position, _joined(name, label)),
-        when(own("depth") >= position, _joined(name, literal("="), own_key)),
-        when(own("depth") > position, _joined(name, literal("="), key)),
+        when(own("depth") >= position, label),
+        when(own("depth") >= position, own_key),
+        when(own("depth") > position, key),
     )
 
 

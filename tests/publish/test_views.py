@@ -108,7 +108,7 @@ def test_new_rows_show_at_once_and_move_no_id(db, publish):
 
 
 def test_ids_tell_apart_values_that_read_alike(tmp_path, publish):
-    values = [None, "", "-", "(missing)", "x", "x/b=1:y", "x, b = y"]
+    values = [None, "", "x/", "(missing)", "x", "x/b=y", "x, b = y"]
     pairs = pd.DataFrame([(a, b, 1) for a in values for b in [*values, "y"]], columns=[*"aby"])
     db = store(tmp_path / "pairs.duckdb", pairs)
     publish(db, "y", ["a", "b"])
