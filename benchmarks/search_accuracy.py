@@ -1,9 +1,10 @@
 """How often `segments` and `tree --auto` find what was planted, and how often they find noise.
 
-python -m benchmarks.search_accuracy [--noise DRAWS] [--planted DRAWS] [--only WORDS]
+python -m benchmarks.search_accuracy [--noise DRAWS] [--planted DRAWS] [--only PATTERN]
 """
 
 import argparse
+import re
 
 import numpy as np
 
@@ -57,13 +58,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--noise", type=int, default=200, help="draws of each kind of noise")
     parser.add_argument("--planted", type=int, default=20, help="draws of each kind of plant")
-    parser.add_argument("--only", default="", help="run the kinds whose names hold these words")
+    parser.add_argument("--only", default="", help="run the kinds whose names match this pattern")
     asked = parser.parse_args()
     for shape in PLANTS if asked.planted else ():
-        if asked.only in shape:
+        if re.search(asked.only, shape):
             print(f"planted, {shape:<22}{recovery(shape, asked.planted)}", flush=True)
     for shape in NOISES if asked.noise else ():
-        if asked.only in shape:
+        if re.search(asked.only, shape):
             segments, tree = false_alarms(shape, asked.noise)
             print(
                 f"noise, {shape:<30}segments {segments}, tree {tree} of {asked.noise}", flush=True

@@ -70,6 +70,8 @@ def _sharpened(
     inside = passed[:, high] - passed[:, low]
     z = coded.contrast.z(inside, passed[:, -1:]) * np.sign(candidate.z)
     n, costs = coded.contrast.of(inside, "n"), digit_costs(axis)
+    # An end that can be left open is, unless one of the many places to close it is clearly better.
+    costs[1:-1] += 2 * np.log(axis.ordered)
     fit = np.where((low < high) & (n >= min_n) & (z > 0), z * z - costs[low] - costs[high], -np.inf)
     best = int(np.round(fit, 4).argmax())
     if not np.isfinite(fit[best]):

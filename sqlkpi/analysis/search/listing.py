@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 
 from sqlkpi.analysis.search.coding import Coded
+from sqlkpi.analysis.search.cutting import sharpened
 from sqlkpi.analysis.search.scanning import LARGEST_SHARE, Candidate
 from sqlkpi.analysis.search.selecting import Selection, overlaps_of
 from sqlkpi.stats.contrast import evidence, share
@@ -18,6 +18,8 @@ _LEAST_OWN_PART = 0.2
 _LEAST_OWN_PART_WITHIN = 0.5
 # Two segments are much the same when they share this much of the rows that are in either.
 _SAME_ROWS = 0.5
+# Short of 1, for rare values and for ranges whose ends are still coarse.
+_WHOLE_TABLE = 0.9
 
 
 def to_list(
@@ -47,6 +49,7 @@ def to_list(
     for at in sorted(range(len(every)), key=lambda e: (len(every[e].conditions), -impacts[e], e)):
         is_new = own_parts[at] >= _LEAST_OWN_PART and all(
             own_parts[at] >= _LEAST_OWN_PART_WITHIN
+            and sizes[at] <= LARGEST_SHARE * sizes[other]
             and every[other].conditions.items() < every[at].conditions.items()
             for other in listed
             if is_alike[at, other]
@@ -74,8 +77,20 @@ def _mirrors(
                 first, codes = chosen[originals[0]], range(left[0], left[-1] + 1)
                 sign = -sum(chosen[at].excess for at in originals)
                 yield replace(first, conditions={crossing[0]: codes}, z=sign), originals
-        elif prod(axis.n_values for axis in axes) <= 2 * len(taken):
-            for each in candidates:
-                is_cell = all(len(codes) == 1 for codes in each.conditions.values())
-                if each.crossing == crossing and is_cell and each.conditions not in taken:
-                    yield each, originals
+            continue
+        others = [
+            each
+            for each in candidates
+            if each.crossing == crossing and not any(_is_in(each, chosen[at]) for at in originals)
+        ]
+        covered = sum(each.n for each in [*others, *(chosen[at] for at in originals)])
+        if 0 < len(others) <= len(taken) and covered >= _WHOLE_TABLE * coded.n:
+            yield from ((each, originals) for each in sharpened(coded, others, 0))
+
+
+def _is_in(candidate: Candidate, other: Candidate) -> bool:
+    """Whether the middle of one segment is in another of the same table."""
+    return all(
+        codes[len(codes) // 2] in other.conditions[axis]
+        for axis, codes in candidate.conditions.items()
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -26,8 +26,9 @@ _MOST_SEGMENTS_PER_TABLE = 20_000
 _KEPT_PER_TABLE = 40
 # A condition that keeps this much of its parent only trims it, and must be as clear as a segment.
 _TRIMMED_SHARE = 0.7
-# One that keeps this much makes the segment harder to read for little, and must be beyond doubt.
+# A range that keeps this much makes the segment harder to read for little, and must be beyond doubt.
 _SHAVED_SHARE, _SHAVED_TRIES = 0.85, 1e9
+_POINTLESS_SHARE = 0.92
 # Past this share of the rows, a segment is better told by what it leaves out.
 LARGEST_SHARE = 0.8
 _FEW_VALUES = 4
@@ -43,6 +44,8 @@ class Candidate:
     tried: float
     """The number of tests that its p-value is corrected for."""
     evidence: float
+    rival: "Candidate | None" = None
+    """The same without a condition that may be there by luck."""
 
     @property
     def crossing(self) -> Crossing:
@@ -109,41 +112,61 @@ class Scan:
         # Alpha is shared equally among the depths, then their crossings, then their segments.
         tried = float(self._depth * math.comb(len(self._axes), len(axes)) * places.shape[1])
         tried *= math.prod(max(axis.n_values / len(axis.keys), 1) for axis in axes)
-        inside = sums[:, *places]
-        z = contrast.z(inside, whole)
-        strong = np.argsort(-np.abs(z), kind="stable")
-        strong = strong[: max(np.count_nonzero(z * z / 2 + 4 > math.log(tried) + self._needed), 16)]
-        places, inside, z = places[:, strong], inside[:, strong], z[strong]
-        n, strength = contrast.of(inside, "n"), evidence(z, tried)
-        weakest = strength
-        for dropped in range(len(axes)) if len(axes) > 1 else ():
-            parents = sums[:, *(-1 if at == dropped else each for at, each in enumerate(places))]
-            step = np.maximum(contrast.z(inside, parents) * np.sign(z), 0)
-            kept = n / contrast.of(parents, "n")
-            choices = np.select(
-                [kept > _SHAVED_SHARE, kept > _TRIMMED_SHARE],
-                [max(tried, _SHAVED_TRIES), tried],
-                len(spans[dropped]) * len(self._axes),
-            )
-            weakest = np.minimum(weakest, evidence(step, choices))
+        z = contrast.z(sums[:, *places], whole)
+        # The normal tail is within e^4 of exp(-z^2 / 2). A few more show how promising it is.
+        count = max(np.count_nonzero(z * z / 2 + 4 > math.log(tried) + self._needed), 16)
+        strong = np.argsort(-np.abs(z), kind="stable")[:count]
+        places, z = places[:, strong], z[strong]
+        inside, strength = sums[:, *places], evidence(z, tried)
+        parents = [
+            sums[:, *(-1 if at == dropped else each for at, each in enumerate(places))]
+            for dropped in (range(len(axes)) if len(axes) > 1 else ())
+        ]
+        steps = [np.maximum(contrast.z(inside, each) * np.sign(z), 0) for each in parents]
+        n, weakest = contrast.of(inside, "n"), strength
+        for axis, choices, parent, step in zip(axes, spans, parents, steps, strict=False):
+            kept = n / contrast.of(parent, "n")
+            tries = np.where(kept > _TRIMMED_SHARE, tried, len(choices) * len(self._axes))
+            if axis.ordered > 2:
+                tries = np.where(kept > _SHAVED_SHARE, max(tried, _SHAVED_TRIES), tries)
+                tries[kept > _POINTLESS_SHARE] = np.inf
+            weakest = np.minimum(weakest, evidence(step, tries))
         self._promise[crossing] = float(weakest.max())
         has_short_rest = all(axis.ordered or axis.n_values <= _FEW_VALUES for axis in axes)
         largest = LARGEST_SHARE * self._coded.n if has_short_rest else np.inf
         passed = np.flatnonzero((weakest >= self._needed) & (n <= largest))
         boxes = np.stack([each[at] for each, at in zip(spans, places, strict=True)], axis=1)
-        excess = contrast.of(inside, "dev") - contrast.level(whole) * contrast.of(inside, "base")
         widths = (boxes[..., 1] - boxes[..., 0]).sum(axis=1)
         order = np.lexsort((*places[:, passed], widths[passed], -np.float32(strength[passed])))
-        return [
-            Candidate(
-                {
-                    position: range(axis.bands[low], axis.bands[high])
-                    for position, axis, (low, high) in zip(crossing, axes, boxes[at], strict=True)
-                },
-                *map(float, (n[at], z[at], excess[at], tried, strength[at])),
-            )
-            for at in _apart(passed[order], boxes, z > 0)
-        ]
+        found = []
+        for at in _apart(passed[order], boxes, z > 0):
+            conditions = {
+                position: range(axis.bands[low], axis.bands[high])
+                for position, axis, (low, high) in zip(crossing, axes, boxes[at], strict=True)
+            }
+            candidate = self._candidate(conditions, inside[:, at], z[at], tried)
+            weak = min(range(len(steps)), key=lambda each: steps[each][at], default=None)
+            if weak is not None and evidence(steps[weak][at], tried) < self._needed:
+                candidate = self._with_rival(candidate, crossing[weak], parents[weak][:, at])
+            found.append(candidate)
+        return found
+
+    def _candidate(
+        self, conditions: dict[int, range], sums: Floats, z: float, tried: float
+    ) -> Candidate:
+        contrast = self._coded.contrast
+        n, dev, base = (float(contrast.of(sums, name)) for name in ("n", "dev", "base"))
+        excess = dev - float(contrast.level(self._coded.whole)) * base
+        return Candidate(
+            conditions, n, float(z), excess, tried, float(evidence(np.array(z), tried))
+        )
+
+    def _with_rival(self, candidate: Candidate, dropped: int, sums: Floats) -> Candidate:
+        conditions = {at: codes for at, codes in candidate.conditions.items() if at != dropped}
+        z = float(self._coded.contrast.z(sums, self._coded.whole))
+        rival = self._candidate(conditions, sums, z, candidate.tried)
+        is_fit = rival.evidence >= self._needed and rival.n <= LARGEST_SHARE * self._coded.n
+        return replace(candidate, rival=rival) if is_fit and z * candidate.z > 0 else candidate
 
 
 def _spans(axis: Axis, min_n: float, *, two_sided: bool) -> Spans:

@@ -17,9 +17,11 @@ from sqlkpi.query.names import cast, double, literal, own
 from sqlkpi.stats.contrast import evidence
 from sqlkpi.stats.overlaps import Link, Model, Overlaps
 
-MOST_SEGMENTS = 24
 _ROUNDS = 6
+MOST_SEGMENTS = 24
 _SHORTLIST = 20
+_MOST_RIVALS = 16
+"""With the two above, under 63: a pattern has a bit of a BIGINT for each."""
 _SHORTLISTED_PER_TABLE = 8
 _MOST_PATTERNS = 20_000
 # What is left of a candidate understates its test where it overlaps the chosen ones.
@@ -41,7 +43,8 @@ def select(coded: Coded, candidates: Sequence[Candidate], min_n: float, alpha: f
         if not (shortlist := _shortlist(promising)):
             break
         waiting = [each for each in waiting if not any(each is other for other in shortlist)]
-        weighed = [*selection.chosen, *sharpened(coded, shortlist, min_n)]
+        rivals = [each.rival for each in shortlist if each.rival][:_MOST_RIVALS]
+        weighed = [*selection.chosen, *sharpened(coded, [*shortlist, *rivals], min_n)]
         overlaps = overlaps_of(coded, weighed)
         signs, tried = np.array([(np.sign(each.z), each.tried) for each in weighed]).T
         earlier = list(range(len(selection.chosen)))
