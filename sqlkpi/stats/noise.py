@@ -7,13 +7,15 @@ of freedom behind it, which is infinite for one that is known.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri, stdtr
+from scipy.special import chdtrc, fdtrc, stdtr
 
 from sqlkpi.stats.independence import Floats
 
 # A period this many times as restless as the other holds an event, not noise.
 RESTLESS = 5.0
 _KNOWN = 1e9
+_MOST_ODD = 3
+_HABIT = 5
 _FEWEST_CELLS = 8
 _FEWEST_COUNTS = 3.0
 # The mean and the variance of a squared normal value capped at 4.
@@ -92,32 +94,49 @@ def _either(condition: np.ndarray, then: Noise, otherwise: Noise) -> Noise:
     )
 
 
+def calmer(first: Noise, second: Noise) -> Noise:
+    """The first, unless it is clearly the more restless."""
+    return _either((second.freedom >= 2) & (first.ratio > 2 * second.ratio), second, first)
+
+
 def shared_noise(own: Noise, size: Floats) -> Noise:
     """Segments of one view, smoothed as 1 + slope x size: shocks matter more where counts are
-    large. A segment far above the line keeps its own noise, and does not lift the others."""
-    slope, weight = 0.0, own.freedom * 0
-    limit = _upper_ratio(own.freedom)
-    for _ in range(40):
-        fitted = 1 + slope * size
-        weight = own.freedom * (size / fitted) ** 2
-        excess = np.minimum(own.ratio, limit * fitted) - 1
-        last = slope
-        slope = max(float(divide((own.freedom * size / fitted**2) @ excess, weight.sum())), 0)
-        if abs(slope - last) <= 0.01 * slope:
+    large. A segment far above the others does not lift them. With enough slices to show that it
+    is always so, it keeps its own noise; with few, it may be where something began."""
+    is_usual = np.ones(size.shape, bool)
+    line = _line(own, size)
+    for _ in range(_MOST_ODD):
+        oddness = np.where(is_usual & (size > _FEWEST_COUNTS), own.ratio / line.ratio, 0)
+        odd = int(oddness.argmax())
+        if oddness[odd] < 1 or line.ratio[odd] < 1.5:
             break
-    fitted = 1 + slope * size
+        is_other = is_usual & (np.arange(len(size)) != odd)
+        others = _line(Noise(own.ratio, own.freedom * is_other), size)
+        freedom = known(np.ones(1)).raised_to(others[[odd]]).freedom.clip(max=1e3)[0]
+        chance = fdtrc(own.freedom[odd], freedom, own.ratio[odd] / others.ratio[odd])
+        if not chance < 0.01 or not (own.freedom * is_other).any():
+            break
+        is_usual, line = is_other, others
+    is_above = (size > _FEWEST_COUNTS) & (own.freedom >= _HABIT) & (own.ratio > 2 * line.ratio)
+    is_above[is_above] = (
+        chdtrc(own.freedom[is_above], (own.freedom * own.ratio / line.ratio)[is_above]) < 1e-3
+    )
+    return _either(is_above, own, line)
+
+
+def _line(own: Noise, size: Floats) -> Noise:
+    slope = 0.0
+    for _ in range(8):
+        pull = own.freedom * size / (1 + slope * size) ** 2
+        last, slope = slope, max(float(pull @ (own.ratio - 1) / (pull @ size + 1e-300)), 0)
+        if abs(slope - last) <= 0.02 * slope:
+            break
+    weight = pull * size + 1e-100
     # Segments sum to the whole, so one of them tells nothing new.
-    segments = float(divide(weight.sum() ** 2, (weight**2).sum()))
-    typical = float(divide(weight @ own.freedom, weight.sum()))
-    line = Noise(fitted, np.full(size.shape, typical * max(segments - 1, 1)))
-    return _either((own.ratio > limit * fitted) & (size > _FEWEST_COUNTS), own, line)
-
-
-def _upper_ratio(freedom: Floats) -> Floats:
-    """The ratio that chance exceeds once in a thousand."""
-    levels, which = np.unique(freedom.clip(1), return_inverse=True)
-    limits: Floats = (chdtri(levels, 0.001) / levels)[which]
-    return limits
+    segments = max(weight.sum() ** 2 / (weight @ weight) - 1, 1)
+    return Noise(
+        1 + slope * size, np.full(size.shape, weight @ own.freedom / weight.sum() * segments)
+    )
 
 
 def cell_shock(misfit: Floats, size: Floats, fitted: int) -> float:

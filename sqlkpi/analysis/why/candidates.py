@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -22,6 +22,12 @@ class Suspect:
     conditions: Conditions
     candidate: int
     """The candidate it is, or the one from which its ranges grew."""
+    witnesses: tuple[int, ...] = field(default=(), compare=False)
+    """Candidates that passed the test, and that this one replaced as the better account."""
+
+    def in_place_of(self, other: "Suspect") -> "Suspect":
+        witnesses = {*other.witnesses, other.candidate} - {self.candidate}
+        return replace(self, witnesses=tuple(sorted(witnesses)))
 
 
 class Candidates:
@@ -50,6 +56,8 @@ class Candidates:
         self._first = np.concatenate(firsts)
         self.rivals: Floats = np.concatenate(rivals).astype(float)
         """What a p-value is multiplied by, for the search."""
+        self.order = np.repeat(list(map(len, self._axes)), list(map(len, firsts)))
+        """Each candidate's number of conditions."""
         members = np.stack(which, axis=1)
         self.members = csc_array(
             (np.ones(members.size), members.ravel(), np.arange(0, members.size + 1, len(which))),

@@ -10,6 +10,7 @@ from sqlkpi.analysis.why.candidates import Candidates
 from sqlkpi.analysis.why.contrasts import amounts_of, kpi_contrast, traffic_contrast
 from sqlkpi.analysis.why.effects import Effects, level_effects, sum_effects, yardstick
 from sqlkpi.analysis.why.grid import Grid, Mask
+from sqlkpi.analysis.why.narrowing import seat_of_change
 from sqlkpi.analysis.why.overall import overall_p_value, sampling_variance
 from sqlkpi.analysis.why.search import Findings, search
 from sqlkpi.analysis.why.splitting import cause_of, split
@@ -34,14 +35,16 @@ class Account:
 def account_for(grid: Grid, whole: Tally, dimensions: int, alpha: float, min_n: float) -> Account:
     kind, amounts = grid.kpi.kind, amounts_of(grid)
     contrast = kpi_contrast(grid, amounts)
-    p_value = overall_p_value(grid, amounts, contrast)
     if not grid.axes:
-        return Account(p_value)
+        return Account(overall_p_value(grid, amounts, contrast))
     candidates = Candidates(grid, dimensions, min_n)
     variance = sampling_variance(grid, amounts, contrast)
     searches = 1 if kind is KpiKind.SUM else 2
     rate, mix = search(candidates, contrast, alpha / searches), Findings()
+    p_value = overall_p_value(grid, amounts, contrast, rate.shock)
     if kind is not KpiKind.SUM:
+        if not rate.suspects and (seat := seat_of_change(candidates, contrast, p_value / alpha)):
+            rate = Findings((seat,), (p_value * candidates.rivals[seat.candidate] / searches,))
         mix = search(candidates, traffic_contrast(grid), alpha / searches, is_steady=False)
 
     def effects_with(masks: Mask) -> Effects:
@@ -70,6 +73,9 @@ def account_for(grid: Grid, whole: Tally, dimensions: int, alpha: float, min_n: 
                 yield cause_of(shown, segment, where(segment), float(effect), tally, whole, kind, p)
 
     causes = sorted([*named("rate", rate), *named("mix", mix)], key=lambda c: -abs(c.effect))
+    if sum(each.effect for each in causes) * (after - before) > (after - before) ** 2 / 2:
+        # The causes themselves are then much of what varies, and they are known to be real.
+        p_value = overall_p_value(grid, amounts, contrast, None)
     # A cause that just fell short must not pass for a change everywhere.
     doubted = [*rate.suspects, *([rate.runner_up] if rate.runner_up else [])]
     common = (effects.common, effects_with(candidates.masks(doubted)).common)

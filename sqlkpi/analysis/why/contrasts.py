@@ -30,6 +30,8 @@ class Contrast:
     """For each cell, what sampling alone adds to the variance of a change."""
     slices: list[tuple[Floats, Floats]]
     """For each period, `slice_residuals`. Their variances match `variance` but for `scale`."""
+    swings: list[Floats]
+    """The same residuals, with what all cells share left in."""
     scale: float = 1.0
     """The least variance that a count has. Known for counts; measured for amounts."""
     freedom: float = np.inf
@@ -109,7 +111,8 @@ def like_for_like(grid: Grid, total: Floats, base: Floats) -> tuple[Floats, floa
 def _contrast(grid: Grid, total: Floats, base: Floats) -> Contrast:
     counts, even = like_for_like(grid, total, base)
     slices = [slice_residuals(total[:, span].clip(0), base[:, span]) for span in grid.spans]
-    return Contrast(counts, even, counts.sum(axis=0) * even * (1 - even), slices)
+    swings = [slice_residuals(total[:, s].clip(0), base[:, s], common=False)[0] for s in grid.spans]
+    return Contrast(counts, even, counts.sum(axis=0) * even * (1 - even), slices, swings)
 
 
 def _as_odds(grid: Grid, contrast: Contrast) -> Contrast:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlkpi.analysis.why.contrasts import Amounts, like_for_like
 from sqlkpi.analysis.why.grid import Grid, Mask, distinct_columns
-from sqlkpi.analysis.why.search import Model
+from sqlkpi.analysis.why.model import Model
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.stats.independence import Floats
 from sqlkpi.stats.noise import divide

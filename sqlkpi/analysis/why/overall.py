@@ -5,7 +5,7 @@ import numpy as np
 from sqlkpi.analysis.why.contrasts import Amounts, Contrast
 from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.spec.kpi import KpiKind
-from sqlkpi.stats.noise import Noise, divide, slice_noise, slice_residuals
+from sqlkpi.stats.noise import Noise, divide, known, slice_noise, slice_residuals
 from sqlkpi.stats.shifts import deviance
 
 
@@ -17,15 +17,22 @@ def sampling_variance(grid: Grid, amounts: Amounts, contrast: Contrast) -> float
     return abs(level) * ratio * (1 - level if grid.kpi.kind is KpiKind.RATE else 1)
 
 
-def overall_p_value(grid: Grid, amounts: Amounts, contrast: Contrast) -> float:
-    """For a sum, of the change per day."""
+def overall_p_value(
+    grid: Grid, amounts: Amounts, contrast: Contrast, shock: float | None = 0.0
+) -> float:
+    """For a sum, of the change per day. With `shock` None, only sampling counts as noise."""
     total, base = (each.sum(axis=0, keepdims=True) for each in (amounts.total, amounts.base))
     level = float(total.sum() / base.sum())
     ratio = float(divide(sampling_variance(grid, amounts, contrast), level))
     if not ratio > 0:
         return 1.0
     noise = Noise(np.array([ratio]), np.array([min(contrast.freedom, 1e9)]))
-    if grid.has_slices:
+    if shock:
+        size = contrast.information()
+        noise = noise.raised_to(
+            known(noise.ratio * (1 + shock * size @ size / size.sum() / contrast.scale))
+        )
+    if grid.has_slices and shock is not None:
         slices = [slice_residuals(total[:, s], base[:, s], common=False) for s in grid.spans]
         noise = noise.raised_to(slice_noise(slices, in_step=grid.is_in_step))
     exposure = grid.by_period(base)

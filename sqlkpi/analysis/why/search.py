@@ -5,20 +5,24 @@ way to a better one, drops those no longer needed, and repeats.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
-from sqlkpi.analysis.why.grid import Ints, Mask, distinct_columns
+from sqlkpi.analysis.why.grid import Ints, Mask
+from sqlkpi.analysis.why.model import Model
+from sqlkpi.analysis.why.narrowing import narrowed
+from sqlkpi.analysis.why.unrest import noise_of
 from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import Noise, cell_shock, divide, known, shared_noise, slice_noise
-from sqlkpi.stats.shifts import deviance, fit_shifts
+from sqlkpi.stats.noise import Noise, cell_shock, divide
+from sqlkpi.stats.shifts import deviance
 
 _MOST_SUSPECTS = 8
 _SHORTLIST = 24
 _PASSES = 3
+_ECHO = 0.05
 # What it costs to claim that everything moved as well, in units of deviance.
 _COMMON_COST = 4.0
 
@@ -30,75 +34,23 @@ class Findings:
     """Corrected for the search."""
     runner_up: Suspect | None = None
     """The best of the segments that fell short."""
-
-
-class Model:
-    """A common shift, and one more for each of some sets of cells."""
-
-    def __init__(self, counts: Floats, masks: Mask) -> None:
-        self.counts = counts
-        first, self._group = distinct_columns(masks)
-        self._design = np.column_stack([np.ones(len(first)), masks[:, first].T])
-        self._sums = np.stack([np.bincount(self._group, each) for each in counts])
-        self.shifts, parts = fit_shifts(self._design, *self._sums)
-        self._parts = parts
-        self.part: Floats = parts[self._group]
-        """Of each cell's counts, what the model expects in the later period."""
-
-    def gains(self, masks: Mask) -> tuple[Floats, Floats]:
-        """For each mask added alone: the gain in deviance, and the common shift that remains."""
-        groups, terms = self._design.shape
-        rival, cell = np.nonzero(masks)
-        slot = rival * groups + self._group[cell]
-        inside = np.stack(
-            [np.bincount(slot, each[cell], len(masks) * groups) for each in self.counts]
-        ).reshape(2, len(masks), groups)
-        before, after = np.concatenate([inside, (self._sums[:, None] - inside).clip(0)], axis=2)
-        design = np.zeros((2 * groups, terms + 1))
-        design[:, :terms], design[:groups, terms] = np.tile(self._design, (2, 1)), 1
-        shifts, parts = fit_shifts(design, before, after)
-        gain = deviance(before, after, np.tile(self._parts, 2)) - deviance(before, after, parts)
-        return gain.sum(axis=1).clip(0), shifts[:, 0]
+    shock: float = 0.0
+    """The variance of shifts that are each cell's own."""
 
 
 def search(
     candidates: Candidates, contrast: Contrast, alpha: float, *, is_steady: bool = True
 ) -> Findings:
     """`is_steady` says that no change at all is likelier than a change everywhere."""
-    shock, slices = 0.0, _slice_noise(candidates, contrast)
+    shock, slices = 0.0, noise_of(candidates, contrast)
     for _ in range(_PASSES):
         state = _Search(candidates, contrast, slices, shock, alpha, is_steady)
-        found = state.run()
-        seen = state.shock_left(found.suspects)
+        suspects, runner_up = state.run()
+        seen = state.shock_left(suspects)
         if seen <= 1.5 * shock:
             break
         shock = seen
-    return found
-
-
-def _slice_noise(candidates: Candidates, contrast: Contrast) -> Noise:
-    """Each candidate's noise from slice to slice; never less than sampling gives."""
-    information = contrast.information()
-    size = candidates.total(information)
-    own = divide(candidates.total(contrast.variance), size)
-    base = Noise(np.full(size.shape, contrast.scale), np.full(size.shape, contrast.freedom))
-    slices = sum(len(span) - 1 for span in candidates.grid.spans)
-    cells = divide(size**2, candidates.total(information**2))
-    is_measured = np.isfinite(contrast.freedom) and slices > 0
-    sampling = base.raised_to(Noise(own, cells * slices) if is_measured else known(own))
-    if not candidates.grid.has_slices:
-        return sampling
-    periods = []
-    for residuals, variances in contrast.slices:
-        inside = candidates.total(variances)
-        outside = (1 - divide(inside, variances.sum(axis=0))).clip(0)
-        periods.append((candidates.total(residuals), inside * outside * (outside > 1e-9)))
-    seen = slice_noise(periods, in_step=candidates.grid.is_in_step)
-    seen = Noise(seen.ratio / sampling.ratio, seen.freedom)
-    leverage = size * (1 - divide(size, information.sum())).clip(0) / sampling.ratio
-    by_view = [shared_noise(seen[view], leverage[view]) for view in candidates.views]
-    ratio = np.concatenate([each.ratio for each in by_view]) * sampling.ratio
-    return sampling.raised_to(Noise(ratio, np.concatenate([each.freedom for each in by_view])))
+    return state.findings(suspects, runner_up)
 
 
 class _Search:
@@ -112,23 +64,25 @@ class _Search:
         is_steady: bool,
     ) -> None:
         self.candidates, self.contrast, self.alpha = candidates, contrast, alpha
-        self.is_steady = is_steady
+        self.slices, self.shock, self.is_steady = slices, shock, is_steady
         information = contrast.information()
         # A large cell with a shock of its own says less than its size suggests.
         self.weight = 1 / (1 + shock * information / contrast.scale)
         self.counts = contrast.counts * self.weight
         self.size = candidates.total(information * self.weight)
         thinned = divide(candidates.total(information * self.weight**2), self.size)
-        freedom = np.inf if not shock else max(np.count_nonzero(information) / 2, 1)
-        by_cells = Noise(
-            np.full(self.size.shape, contrast.scale), np.full(self.size.shape, freedom)
-        )
-        self.noise = Noise((slices.ratio * thinned).clip(1e-300), slices.freedom)
+        kept = divide(self.size, candidates.total(information))
+        ratio = contrast.scale * thinned + (slices.ratio - contrast.scale) * kept
+        self.noise = Noise(ratio.clip(1e-300), slices.freedom)
         if shock:
-            self.noise = self.noise.raised_to(by_cells)
+            own = divide(candidates.total((information * self.weight) ** 2), self.size)
+            freedom = np.full(self.size.shape, np.count_nonzero(information) / 2)
+            self.noise = self.noise.raised_to(
+                Noise(contrast.scale * thinned + shock * own, freedom)
+            )
         self.cost = 2 * np.log(candidates.rivals)
 
-    def run(self) -> Findings:
+    def run(self) -> tuple[list[Suspect], Suspect | None]:
         suspects: list[Suspect] = []
         runner_up, tried = None, set()
         while len(suspects) < _MOST_SUSPECTS:
@@ -138,8 +92,19 @@ class _Search:
                 break
             tried.add((best, *suspects))
             suspects = self._pruned(self._refined([*suspects, best]))
+        return suspects, runner_up
+
+    def findings(self, suspects: list[Suspect], runner_up: Suspect | None) -> Findings:
         suspects = self._pruned(suspects, on_every_scale=True)
-        return Findings(tuple(suspects), tuple(self._p_values(suspects)), runner_up)
+        # Only a KPI that is a level has units of its own in which to have moved little.
+        for at, suspect in enumerate(suspects if self.contrast.other_scales else ()):
+            others, ratio = suspects[:at] + suspects[at + 1 :], self.slices.ratio[suspect.candidate]
+            trial = list(suspects)
+            trial[at] = narrowed(self.candidates, self.contrast, suspect, others, ratio)
+            if trial[at] != suspect and self._p_values(trial)[at] <= self.alpha:
+                suspects[at] = trial[at]
+        suspects = self._pruned(suspects)
+        return Findings(tuple(suspects), tuple(self._p_values(suspects)), runner_up, self.shock)
 
     def shock_left(self, suspects: Sequence[Suspect]) -> float:
         counts, contrast = self.contrast.counts, self.contrast
@@ -147,7 +112,10 @@ class _Search:
         information = contrast.information()
         ratio = np.maximum(divide(contrast.variance, information), contrast.scale)
         size = counts.sum(axis=0) * part * (1 - part) / ratio
-        return cell_shock(deviance(*counts, part) / ratio, size, len(suspects) + 1)
+        misfit = deviance(*counts, part) / ratio
+        # A cause seldom strikes all its cells alike, and that is no reason to doubt it.
+        outside = ~self.candidates.masks(suspects[:1]).any(axis=0)
+        return cell_shock(misfit[outside], size[outside], len(suspects) + 1)
 
     def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> Model:
         return Model(self.counts if counts is None else counts, self.candidates.masks(suspects))
@@ -169,8 +137,9 @@ class _Search:
 
     def _next(self, suspects: Sequence[Suspect]) -> tuple[Suspect | None, float]:
         model = self._model(suspects)
-        scores = self._rough_gains(model) / self.noise.ratio - self.cost
-        rivals = self._shortlist(scores, np.True_)
+        gains = self._rough_gains(model)
+        scores = gains / self.noise.ratio - self.cost
+        rivals = self._shortlist(scores, ~self._echoes(suspects, gains))
         if not rivals:
             return None, 1.0
         at = [each.candidate for each in rivals]
@@ -180,6 +149,17 @@ class _Search:
         is_real = p_values <= self.alpha
         best = int(np.argmax(np.where(is_real | ~is_real.any(), _rounded(scores), -np.inf)))
         return rivals[best], float(p_values[best])
+
+    def _echoes(self, suspects: Sequence[Suspect], gains: Floats) -> Mask:
+        """Parts of a suspect, and wholes that hold it, that add little to what it explains."""
+        is_echo = np.zeros(len(gains), bool)
+        size, masks = self.contrast.information(self.counts), self.candidates.masks(suspects)
+        for at, inside in enumerate(masks):
+            gain = Model(self.counts, np.delete(masks, at, axis=0)).gains(inside[None])[0][0]
+            shared = self.candidates.total(size * inside)
+            is_nested = shared >= 0.95 * np.minimum(self.size, size @ inside)
+            is_echo |= is_nested & (gains < _ECHO * gain)
+        return is_echo
 
     def _refined(self, suspects: list[Suspect]) -> list[Suspect]:
         for _ in range(3):
@@ -213,7 +193,8 @@ class _Search:
             scores -= np.minimum(common**2 * rest / ratio, _COMMON_COST)
         # A segment and all the rest fit equally well. The one that moved leaves less in common.
         is_best = scores >= scores.max() - 1e-3 - 1e-6 * abs(scores.max())
-        return rivals[int(np.argmin(np.where(is_best, common.round(4), np.inf)))]
+        best = rivals[int(np.argmin(np.where(is_best, common.round(4), np.inf)))]
+        return best.in_place_of(suspect)
 
     def _cost_of(self, suspect: Suspect) -> float:
         grown_from = self.candidates.suspect(suspect.candidate).conditions
@@ -226,12 +207,13 @@ class _Search:
         masks = self.candidates.masks(suspects)
         for at, suspect in enumerate(suspects):
             model = Model(self.counts if counts is None else counts, np.delete(masks, at, axis=0))
-            gain = model.gains(masks[at : at + 1])[0]
+            tested = [suspect.candidate, *suspect.witnesses]
+            rivals = self.candidates.masks([suspect, *map(self.candidates.suspect, tested[1:])])
+            gains = model.gains(rivals)[0]
             if counts is not None:
-                sizes = (each.sum(axis=0) @ masks[at] for each in (counts, self.counts))
-                gain *= divide(*sizes)
-            p_value = self.noise[[suspect.candidate]].p_value(gain)[0]
-            p_values.append(float(p_value * self.candidates.rivals[suspect.candidate]))
+                gains *= divide(*(rivals @ each.sum(axis=0) for each in (counts, self.counts)))
+            corrected = self.noise[tested].p_value(gains) * self.candidates.rivals[tested]
+            p_values.append(float(corrected.min()))
         return p_values
 
     def _pruned(self, suspects: list[Suspect], *, on_every_scale: bool = False) -> list[Suspect]:

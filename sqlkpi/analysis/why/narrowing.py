@@ -1,0 +1,101 @@
+"""Points at where a change in the KPI lies, when the rest of a segment has no part in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlkpi.analysis.why.candidates import Candidates, Suspect
+from sqlkpi.analysis.why.contrasts import Contrast
+from sqlkpi.analysis.why.model import Model
+from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.noise import divide
+from sqlkpi.stats.shifts import deviance
+
+_NEARLY_ALL = 0.85
+_FEW_POINTS = 1 / 3
+_CLEARLY_MOVED = 9.0
+_LEANS = 2.0
+
+
+def narrowed(
+    candidates: Candidates,
+    contrast: Contrast,
+    suspect: Suspect,
+    others: Sequence[Suspect],
+    ratio: float,
+) -> Suspect:
+    """The suspect, or a part of it that holds nearly all of its change.
+
+    The remainder must have moved little in the KPI's own units, and either too little to tell
+    from noise (whose variance is `ratio` times that of sampling) or far less in proportion.
+    """
+    inside = candidates.masks([suspect])[0]
+    held = [each for each in others if (candidates.masks([each])[0] & ~inside).any()]
+    model = Model(contrast.counts, candidates.masks([*held, suspect]))
+    part = model.without_last()
+    child, rest = _divided(candidates, contrast, inside, part)
+    whole = child.excess + rest.excess
+    is_narrower = (
+        (divide(child.excess, whole) >= _NEARLY_ALL)
+        & (rest.traffic >= 0.1 * (child.traffic + rest.traffic))
+        & (np.abs(rest.points) < _FEW_POINTS * np.abs(child.points))
+        & ((rest.gain < _CLEARLY_MOVED * ratio) | (np.abs(rest.shift) < np.abs(child.shift) / 2))
+    )
+    for at in _best_first(is_narrower & candidates.is_allowed, child.gain, candidates):
+        found = candidates.suspect(at)
+        if set(suspect.conditions) < set(found.conditions):
+            return found.in_place_of(suspect)
+    return suspect
+
+
+def seat_of_change(candidates: Candidates, contrast: Contrast, p_value: float) -> Suspect | None:
+    """A segment so large that the rest cannot convict it, though the rest shows no change.
+
+    The overall change's `p_value`, over alpha, stands in for the test against the rest.
+    """
+    counts = contrast.counts
+    everything = np.ones(counts.shape[1], bool)
+    child, rest = _divided(
+        candidates, contrast, everything, np.full(len(everything), contrast.even)
+    )
+    overall = deviance(*counts.sum(axis=1), np.array(contrast.even))
+    size = candidates.total(contrast.information())
+    is_seat = (
+        (size >= _NEARLY_ALL * contrast.information().sum())
+        & (rest.shift * np.sign(child.shift) < _FEW_POINTS * np.abs(child.shift))
+        & (child.gain - overall >= _LEANS * contrast.scale)
+        & (p_value * candidates.rivals <= 1)
+    )
+    best = _best_first(is_seat & candidates.is_allowed, child.gain / contrast.scale, candidates)
+    return candidates.suspect(best[0]) if best else None
+
+
+class _Moves:
+    """How each of many sets of cells moved from what was expected of it."""
+
+    def __init__(self, sums: Floats) -> None:
+        before, after, expected, self.traffic = sums.clip(0).T
+        part = divide(expected, before + after)
+        self.excess = after * (1 - part) - before * part
+        self.points = divide(self.excess, self.traffic)
+        self.gain = deviance(before, after, part)
+        # Half a count keeps the shift finite where one period has none.
+        self.shift = np.log((after + part / 2 + 1e-9) * (1 - part + 1e-9))
+        self.shift -= np.log((before + (1 - part) / 2 + 1e-9) * (part + 1e-9))
+
+
+def _divided(
+    candidates: Candidates, contrast: Contrast, inside: np.ndarray, part: Floats
+) -> tuple[_Moves, _Moves]:
+    """The cells `inside`: those in each candidate, and those left over."""
+    counts, traffic = contrast.counts, candidates.grid.sides("base").sum(axis=0)
+    by_cell = np.column_stack([*counts, counts.sum(axis=0) * part, traffic]) * inside[:, None]
+    within = candidates.total(by_cell)
+    return _Moves(within), _Moves(by_cell.sum(axis=0) - within)
+
+
+def _best_first(among: np.ndarray, gains: Floats, candidates: Candidates) -> list[int]:
+    scores = (gains - 2 * np.log(candidates.rivals)).astype(np.float32)
+    return sorted(
+        map(int, np.flatnonzero(among)), key=lambda at: (candidates.order[at], -scores[at])
+    )
