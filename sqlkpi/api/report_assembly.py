@@ -115,7 +115,9 @@ def _with_parts(report: Report, held: Scope, question: Question, request: Reques
     by = [_spelt(name, each.expression) for name, each in by_name.items()]
     held = replace(held, unit=to_sql(question.unit) if question.unit else None)
     if held.time is not None:
-        why = None if question.kpi.kind is KpiKind.AGGREGATE else _why(held, by, request, reader)
+        # For ranges that the user named, `why` says itself that it cannot serve this KPI.
+        is_served = question.kpi.kind is not KpiKind.AGGREGATE or timing.given()
+        why = _why(held, by, request, reader) if is_served else None
         # Where `why` chose the periods, the trend agrees with it on the last complete one.
         end = why.period_after.end.date() if why and not timing.given() else timing.as_of_day()
         report = replace(report, why=why, trend=trend(question, timing.calendar, end))
@@ -148,8 +150,6 @@ def _spelt(name: str, expression: exp.Expr) -> str:
 
 def _why(held: Scope, by: Sequence[str], request: Request, reader: Reader) -> Why | None:
     timing, calendar = request.timing, request.timing.calendar
-    if not by:
-        return None
     try:
         why = Explaining(held).why(
             by,

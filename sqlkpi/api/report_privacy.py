@@ -162,6 +162,8 @@ def _public_model(trained: Trained, common: _CommonValues) -> ModelSummary:
         return [scored_query(model, rows)] if model.columns else []
 
     summary = ModelSummary.of(replace(trained, model=model, queries=queries), common.min_n)
+    if not summary.beats_constant:
+        summary = replace(summary, notes=())  # Its section says so.
     is_whole = next(numbers) == 1 and len(summary.rules) == summary.leaves
     return summary if is_whole else replace(summary, queries=tuple)
 

@@ -43,9 +43,12 @@ def groupings_query(
         as_own(exp.Coalesce(this=each.this, expressions=[literal(0)]), each.alias)
         for each in summed(list(terms))
     ]
-    grouped = steps.from_last(as_own(reduce(add, bits), "mask"), *map(own, keys), *sums)
+    grouped = steps.from_last(
+        as_own(reduce(add, bits) if bits else literal(0), "mask"), *map(own, keys), *sums
+    )
     sets = [exp.Tuple(expressions=[own(keys[at]) for at in positions(mask)]) for mask in masks]
-    grouped.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
+    if keys:
+        grouped.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
     steps.add("segments", grouped)
     largest_first = [exp.Ordered(this=own("n"), desc=True, nulls_first=False)]
     largest_first += [exp.Ordered(this=own(key), nulls_first=False) for key in keys]

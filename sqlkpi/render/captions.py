@@ -138,6 +138,8 @@ def explained(gain: Gain, dimension: DimensionGain) -> float:
 
 
 def model_verdict(model: ModelSummary) -> str:
+    if not model.holdout.n:
+        return "There are too few rows to test a model on."
     if not model.beats_constant:
         return "On rows that it had not seen, a decision tree did no better than a constant guess."
     opening = f"A decision tree sorts the {counted(model.kpi)} into {model.leaves:,} groups."

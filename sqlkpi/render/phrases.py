@@ -7,8 +7,9 @@ from decimal import Decimal
 from sqlglot import exp
 
 from sqlkpi.render import sentences, words
+from sqlkpi.spec.calendar import Calendar
 from sqlkpi.spec.kpi import Kpi, KpiKind
-from sqlkpi.spec.period import Period
+from sqlkpi.spec.period import DAY, Period
 from sqlkpi.spec.segment import Range, value_label
 
 # Columns are named for what happened, and rates for the thing.
@@ -28,8 +29,7 @@ _RATE_OF = {
 def kpi_name(kpi: Kpi) -> str:
     """As the subject of a sentence."""
     if not kpi.text.replace(" ", "_").isidentifier():
-        is_condition = kpi.kind is KpiKind.RATE and kpi.base is None and "(" not in kpi.text
-        return f"The rate of {kpi.text}" if is_condition else kpi.text
+        return _formula_name(kpi)
     name = kpi.text.replace("_", " ")
     if kpi.kind is not KpiKind.RATE:
         return f"Average {name}"
@@ -37,14 +37,27 @@ def kpi_name(kpi: Kpi) -> str:
     return f"The {_RATE_OF.get(name.casefold(), name)} rate"
 
 
+def _formula_name(kpi: Kpi) -> str:
+    outcome, base = _column_in(kpi.outcome), _column_in(kpi.base)
+    if kpi.base is not None:
+        return f"The ratio of {outcome} to {base}" if outcome and base else kpi.text
+    if outcome and kpi.kind in (KpiKind.SUM, KpiKind.MEAN):
+        return f"{'Total' if kpi.kind is KpiKind.SUM else 'Average'} {outcome}"
+    is_condition = kpi.kind is KpiKind.RATE and "(" not in kpi.text
+    return f"The rate of {kpi.text}" if is_condition else kpi.text
+
+
+def _column_in(term: exp.Expr | None) -> str | None:
+    """Its name, where the term is a column as a double."""
+    is_column = isinstance(term, exp.Cast) and isinstance(term.this, exp.Column)
+    return term.this.name if term and is_column else None
+
+
 def counted(kpi: Kpi) -> str:
     """What `n` counts."""
     if kpi.kind is not KpiKind.RATE or kpi.base is None:
         return "rows"
-    trials = kpi.base.this
-    if isinstance(trials, exp.Literal):
-        return "rows"
-    return trials.name if isinstance(trials, exp.Column) else "trials"
+    return "rows" if isinstance(kpi.base.this, exp.Literal) else _column_in(kpi.base) or "trials"
 
 
 def size(kpi: Kpi, n: float) -> str:
@@ -77,11 +90,17 @@ def days(first: dt.date, last: dt.date) -> str:
         return f"{days(first, first)} – {end}"
     if first.month != last.month:
         return f"{first.day} {first:%b} – {end}"
+    if first.day == 1 and (last + DAY).day == 1:
+        return f"{last:%b} {last.year}"
     return end if first == last else f"{first.day}–{end}"
 
 
 def period(span: Period) -> str:
     return days(span.first_day, span.last_day) if span.is_whole_days else span.label
+
+
+def period_from(calendar: Calendar, start: dt.date) -> str:
+    return days(start, calendar.next_start(start) - DAY)
 
 
 def signed(kpi: Kpi, effect: float | None) -> str:

@@ -1,14 +1,17 @@
 """What a report opens and ends with. It holds users' text as it is: escape it for the page."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlkpi.render import sentences, words
 from sqlkpi.render.captions import gain_verdict, skipped_notes
-from sqlkpi.render.phrases import counted, days, kpi_name, period, signed, size, value
+from sqlkpi.render.phrases import counted, days, kpi_name, period, period_from, signed, size, value
 from sqlkpi.results.explorer import ROOT
 from sqlkpi.results.report import FindingName, Report
 from sqlkpi.results.segments import Finding
+from sqlkpi.results.trend import Point as TrendPoint
 from sqlkpi.results.why import Cause
+from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import Segment, segment_label
 
 _MOST_CAUSES = 5
@@ -41,6 +44,13 @@ def headline(report: Report) -> str:
     name, why, overall = kpi_name(report.kpi), report.why, report.overall
     if overall is None:
         return "There are too few rows to report on"
+    if last := _last_two(report):
+        before, after = (words.kpi_value(report.kpi, point.kpi) for point in last)
+        return (
+            f"{name} stayed at {after}"
+            if before == after
+            else f"{name} went from {before} to {after}"
+        )
     if why is None or why.before is None or why.after is None:
         if overall.kpi is None:
             return f"{name} has no value"
@@ -58,6 +68,12 @@ def lead(report: Report) -> str:
         verdict = sentences.verdict(why)
         periods = f"{period(why.period_after)} with {period(why.period_before)}"
         return f"Comparing {periods}, {verdict[0].lower()}{verdict[1:]}"
+    if report.trend and (last := _last_two(report)):
+        before, after = (period_from(report.trend.calendar, point.start) for point in last)
+        return (
+            f"That compares {after} with {before}. As this KPI does not add up, the change is "
+            "not tested or traced to causes."
+        )
     if report.gain:
         return gain_verdict(report.gain)
     return _leader(report) or f"It is taken over {size(report.kpi, report.overall.n)}."
@@ -127,6 +143,13 @@ def _segment_sentence(report: Report, found: Finding) -> str:
         share = size(kpi, found.n)
     side = "high" if found.impact > 0 else "low"
     return f" is {side}, at {words.kpi_value(kpi, found.kpi)}, and makes up {share}."
+
+
+def _last_two(report: Report) -> Sequence[TrendPoint]:
+    """The last complete periods, for a KPI that `why` does not serve."""
+    if report.trend is None or report.kpi.kind is not KpiKind.AGGREGATE:
+        return ()
+    return last if len(last := [p for p in report.trend.points if p.complete][-2:]) == 2 else ()
 
 
 def _leader(report: Report) -> str:

@@ -53,6 +53,33 @@ def test_a_part_that_does_not_apply_is_left_out(visits, kpi, time, parts):
     assert report_text(report, "markdown").startswith("# ")
 
 
+@pytest.mark.parametrize("kpi", ["converted", "max(converted)"])
+def test_without_a_dimension_there_is_still_a_trend(visits, kpi):
+    report = sqlkpi.open(visits[["day", "converted"]], kpi, time="day").report().result
+    assert report.overall.n == len(visits) and (report.why is not None) == (kpi == "converted")
+    assert 'id="trend"' in report_text(report) and 'id="explorer"' not in report_text(report)
+
+
+@pytest.mark.parametrize(
+    "kpi, name",
+    [
+        ("revenue", "Average revenue is"),
+        ("sum(revenue)", "Total revenue is"),
+        ("sum(converted) / sum(pages)", "The ratio of converted to pages is"),
+        ("sum(revenue) * 2", "sum(revenue) * 2 is"),
+        ("age > 60", "The rate of age > 60 is"),
+    ],
+)
+def test_the_kpi_is_named_in_words(visits, kpi, name):
+    assert repr(sqlkpi.open(visits, kpi).report(by="device", model=False)).startswith(name)
+
+
+def test_a_kpi_that_does_not_add_up_still_leads_with_its_change(visits):
+    weeks = visits.groupby(visits.day.map(lambda day: day.isocalendar().week)).person.nunique()
+    report = sqlkpi.open(visits, "count(distinct person)", time="day").report(by="device")
+    assert f"went from {weeks.iloc[-2]} to {weeks.iloc[-1]}" in repr(report)
+
+
 def test_the_source_is_grouped_once(visits, monkeypatch):
     """Beside that, only its first rows and the ends of its integer columns are looked at."""
     scans, run = [], DuckDBEngine._run

@@ -38,8 +38,8 @@ def scale_of(estimates: Iterable[Estimated], overall: float | None) -> str:
     """Room for every value, and for each whisker that is not longer than its bar."""
     ends = [overall]
     for each in estimates:
-        is_short = _finite(each.ci_high) <= 2 * abs(_finite(each.kpi))
-        ends += [each.kpi, each.ci_high if is_short else None]
+        is_short = _finite(each.ci_high) - _finite(each.kpi) <= abs(_finite(each.kpi))
+        ends += [each.kpi, each.ci_low, each.ci_high] if is_short else [each.kpi]
     return f"{scale(ends)};{variables(overall=overall)}"
 
 

@@ -1,19 +1,19 @@
 """Line charts, laid out in percent of the plot so that they fit any width without a script."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlkpi.render import phrases, words
 from sqlkpi.results.model_summary import ModelSummary
 from sqlkpi.results.trend import Point, Trend
-from sqlkpi.spec.kpi import Kpi, KpiKind
-from sqlkpi.spec.period import DAY
+from sqlkpi.spec.kpi import KpiKind
 
 _MOST_DOTS = 60
-_MOST_DATES = 7
+_MOST_DATES = 10
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 Place = tuple[float, float]
@@ -71,12 +71,6 @@ class _Axis:
         return f"{tick / unit:,.{decimals}f}{suffix}" if tick else "0"
 
 
-def period_label(trend: Trend, point: Point) -> str:
-    if trend.calendar.period == "month":
-        return f"{point.start:%b} {point.start.year}"
-    return phrases.days(point.start, trend.calendar.next_start(point.start) - DAY)
-
-
 def trend_chart(trend: Trend) -> Chart | None:
     """None for fewer than two points. A line breaks where a period is missing."""
     kpi = trend.kpi
@@ -114,7 +108,7 @@ def trend_chart(trend: Trend) -> Chart | None:
 def calibration_chart(model: ModelSummary) -> Chart:
     pairs = [(band.predicted, band.observed) for band in model.bands]
     axis = _Axis([0, *(each for pair in pairs for each in pair)], model.kpi.kind is KpiKind.RATE)
-    spell = _speller(model.kpi)
+    spell = partial(words.kpi_value, model.kpi)
     dots = [
         Mark(axis.across(x), axis.down(y), f"Predicted {spell(x)}, observed {spell(y)}")
         for x, y in pairs
@@ -138,10 +132,6 @@ def lift_chart(model: ModelSummary) -> Chart:
     return Chart("Outcomes reached by rank", across.x_ticks(), up.y_ticks(), paths, dots)
 
 
-def _speller(kpi: Kpi) -> Callable[[float | None], str]:
-    return lambda value: words.kpi_value(kpi, value)
-
-
 def _path(lines: Iterable[Sequence[Place]]) -> str:
     return "".join("M" + " ".join(f"{x:g},{y:g}" for x, y in line) for line in lines)
 
@@ -149,7 +139,7 @@ def _path(lines: Iterable[Sequence[Place]]) -> str:
 def _told(trend: Trend, point: Point) -> str:
     kpi, partly = trend.kpi, "" if point.complete else " (incomplete)"
     value, size = words.kpi_value(kpi, point.kpi), phrases.size(kpi, point.n)
-    return f"{period_label(trend, point)}{partly}: {value}, from {size}"
+    return f"{phrases.period_from(trend.calendar, point.start)}{partly}: {value}, from {size}"
 
 
 def _dates(trend: Trend, x: dict[Point, float]) -> list[Mark]:
@@ -157,7 +147,7 @@ def _dates(trend: Trend, x: dict[Point, float]) -> list[Mark]:
     says_year = trend.calendar.period == "month" or (trend.last_day - trend.first_day).days > 365
     marks: list[Mark] = []
     for point in reversed(x):
-        if not marks or marks[-1].x - x[point] >= 100 / (_MOST_DATES + 3):
+        if not marks or marks[-1].x - x[point] >= 100 / _MOST_DATES:
             day = "" if trend.calendar.period == "month" else f"{point.start.day} "
             year = f" ’{point.start:%y}" if says_year else ""
             style = "wide" if len(marks) % (3 if says_year else 2) else ""

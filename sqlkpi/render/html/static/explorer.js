@@ -120,7 +120,8 @@
     const bars = [...holder.querySelectorAll(".bar")];
     const sure = bars.filter((bar) => !bar.classList.contains("uncertain"));
     const read = (bar, name) => Number(bar.style.getPropertyValue(name));
-    const ends = [...bars.map((bar) => read(bar, "--value")), ...sure.map((bar) => read(bar, "--high"))];
+    const whiskers = sure.flatMap((bar) => [read(bar, "--low"), read(bar, "--high")]);
+    const ends = [...bars.map((bar) => read(bar, "--value")), ...whiskers];
     const [min, max] = [Math.min(0, ...ends), Math.max(0, ...ends)];
     holder.style.setProperty("--min", min);
     holder.style.setProperty("--max", max > min ? max : 1);
