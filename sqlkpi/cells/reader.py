@@ -10,9 +10,10 @@ from sqlglot import exp
 from sqlkpi.cells.kept import KeptCells
 from sqlkpi.engines.base import Row
 from sqlkpi.errors import InputError, UsageError
-from sqlkpi.query.names import as_own, column, double, is_missing, literal, own
+from sqlkpi.query.names import as_own, cast, column, double, is_missing, is_present, literal, own
 from sqlkpi.query.parse import columns_in, is_repeatable, parse_expression
 from sqlkpi.query.rows import Rows, one_if
+from sqlkpi.query.spelt_times import read_time
 from sqlkpi.sources.base import COPIES, Relation, Source
 from sqlkpi.spec.column import ColumnType
 
@@ -84,13 +85,26 @@ class Reader:
     def time_column(self) -> tuple[exp.Expr, ColumnType]:
         if self.time is None:
             raise UsageError("Name the date or time column with --time (in Python, time=).")
-        time_type = self.type_of(self.time)
-        if not time_type.is_time:
-            raise InputError(
-                f"--time needs dates or timestamps, and {self.time.sql('duckdb')} is "
-                f"{time_type.value}. Convert it, as in --time \"strptime(day, '%d.%m.%Y')\"."
-            )
-        return self.time, time_type
+        time, time_type = self.time, self.type_of(self.time)
+        if time_type.is_time:
+            return time, time_type
+
+        def spellings() -> list[str]:
+            rows = self.rows([time])
+            text = cast(rows.value(time), "TEXT")
+            query = rows.select(exp.Min(this=text)).where(is_present(text))
+            found = self.engine.fetch(query.group_by(exp.Length(this=text.copy())))
+            return sorted((cell for (cell,) in found), key=len)
+
+        cells = self.remembered("time spellings", [time], spellings)
+        if not cells:
+            return cast(exp.Null(), "DATE"), ColumnType.DATE
+        if converted := read_time(time, cells[0], cells[-1]):
+            return converted
+        raise InputError(
+            f"--time needs dates or timestamps, and {time.sql('duckdb')} holds {cells[0]!r}. "
+            "Convert it, as in --time \"strptime(day, '%d.%m.%Y')\"."
+        )
 
     def source_rows(self, *expressions: exp.Expr | None) -> Rows:
         """The filtered source itself: for SQL that users will run, and for row-level work."""
