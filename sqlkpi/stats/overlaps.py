@@ -19,6 +19,7 @@ _LONGEST_STEP = 2.0
 _SHRINKAGE = 1e-4
 # The variance of an amount grows about as this power of its mean: 1 for counts, 2 for prices.
 _VARIANCE_POWER = 1.5
+_Z_FOR_WHAT_IS_LEFT = 3.5
 
 
 class Link(Enum):
@@ -52,6 +53,15 @@ class Model:
     effects: Sequence[float]
 
 
+@dataclass(frozen=True)
+class Claims:
+    """What the scan found of each segment, taken alone."""
+
+    z: Floats
+    tried: Floats
+    conditions: Floats
+
+
 class Overlaps:
     def __init__(self, members: Floats, sums: Floats, contrast: Contrast) -> None:
         """`members` has a row for each pattern, with a 1 for each segment that it is in."""
@@ -69,11 +79,10 @@ class Overlaps:
             self._links.insert(0, Link.ODDS)
         self._scores: dict[Link, Floats] = {}
 
-    def select(
-        self, chosen: Sequence[int], signs: Floats, tried: Floats, alpha: float, most: int
-    ) -> list[int]:
-        """Stepwise from `chosen`: each segment must be significant given all the others."""
+    def select(self, chosen: Sequence[int], claims: Claims, alpha: float, most: int) -> list[int]:
+        """Stepwise from `chosen`: each segment must be significant given the others."""
         chosen, needed = list(chosen), -np.log(alpha)
+        signs, tried = np.sign(claims.z), claims.tried
         waiting = [at for at in range(len(signs)) if at not in chosen]
 
         def strength(given: Sequence[int], asked: Sequence[int]) -> Floats:
@@ -93,20 +102,41 @@ class Overlaps:
             before = len(chosen)
             # The most intricate are questioned first, so that a plainer account survives.
             for at in sorted(chosen, key=tried.__getitem__)[::-1]:
-                others = [each for each in chosen if each != at]
-                if strength(others, [at])[0] < needed:
-                    chosen = others
+                if strength(self._judges(at, chosen, claims), [at])[0] < needed:
+                    chosen.remove(at)
             if len(chosen) == before:
                 return chosen
 
-    def model(self, chosen: Sequence[int], link: Link | None = None) -> Model:
-        link = link or self._links[0]
+    def own_effects(self, chosen: Sequence[int], claims: Claims) -> list[float]:
+        """What each adds to the KPI of its rows, with the others held fixed."""
+        designs = (self._design([*self._judges(at, chosen, claims), at]) for at in chosen)
+        return [float(self._fit(design, Link.SUM)[-1]) for design in designs]
+
+    def model(self, chosen: Sequence[int]) -> Model:
+        link = self._links[0]
         baseline, *effects = self._fit(self._design(chosen), link).tolist()
         return Model(link, baseline, effects)
 
     def shared_rows(self) -> Floats:
         """For each two segments, the rows that are in both."""
         return (self.members.T * self.n) @ self.members
+
+    def _judges(self, at: int, chosen: Sequence[int], claims: Claims) -> list[int]:
+        """The segments that may account for this one.
+
+        Enough weaker, more intricate segments can tile a plain one. They do not replace it while
+        the rows that they leave of it still stand out.
+        """
+        others = [each for each in chosen if each != at]
+        alike = [each for each in others if claims.z[each] * claims.z[at] > 0]
+        is_left = self.members[:, at] * ~self.members[:, alike].any(axis=1)
+        z = self._contrast.z(self._sums @ is_left, self._sums.sum(axis=1))
+        if z * np.sign(claims.z[at]) < _Z_FOR_WHAT_IS_LEFT:
+            return others
+        is_lesser = (claims.conditions > claims.conditions[at]) & (
+            np.abs(claims.z) < abs(claims.z[at])
+        )
+        return [each for each in others if not is_lesser[each]]
 
     def _design(self, chosen: Sequence[int]) -> Floats:
         return np.column_stack([np.ones(len(self.n)), self.members[:, list(chosen)]])

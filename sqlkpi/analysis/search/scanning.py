@@ -26,7 +26,7 @@ _MOST_SEGMENTS_PER_TABLE = 20_000
 _KEPT_PER_TABLE = 40
 # A condition that keeps this much of its parent only trims it, and must be as clear as a segment.
 _TRIMMED_SHARE = 0.7
-# A range that keeps this much makes the segment harder to read for little, and must be beyond doubt.
+# A range that keeps this much adds words for little. It must be beyond doubt, or past a point go.
 _SHAVED_SHARE, _SHAVED_TRIES = 0.85, 1e9
 _POINTLESS_SHARE = 0.92
 # Past this share of the rows, a segment is better told by what it leaves out.

@@ -15,14 +15,14 @@ from sqlkpi.analysis.search.scanning import Candidate
 from sqlkpi.query.coded import weighted_count, within
 from sqlkpi.query.names import cast, double, literal, own
 from sqlkpi.stats.contrast import evidence
-from sqlkpi.stats.overlaps import Link, Model, Overlaps
+from sqlkpi.stats.overlaps import Claims, Link, Model, Overlaps
 
 _ROUNDS = 6
 MOST_SEGMENTS = 24
 _SHORTLIST = 20
 _MOST_RIVALS = 16
 """With the two above, under 63: a pattern has a bit of a BIGINT for each."""
-_SHORTLISTED_PER_TABLE = 8
+_SHORTLISTED_PER_AXIS = 8
 _MOST_PATTERNS = 20_000
 # What is left of a candidate understates its test where it overlaps the chosen ones.
 _BENEFIT_OF_DOUBT = 1.25
@@ -42,29 +42,35 @@ def select(coded: Coded, candidates: Sequence[Candidate], min_n: float, alpha: f
     for remaining in reversed(range(_ROUNDS)):
         if not (shortlist := _shortlist(promising)):
             break
-        waiting = [each for each in waiting if not any(each is other for other in shortlist)]
+        waiting = _without(waiting, shortlist)
         rivals = [each.rival for each in shortlist if each.rival][:_MOST_RIVALS]
         weighed = [*selection.chosen, *sharpened(coded, [*shortlist, *rivals], min_n)]
         overlaps = overlaps_of(coded, weighed)
-        signs, tried = np.array([(np.sign(each.z), each.tried) for each in weighed]).T
+        claims = Claims(*np.array([(e.z, e.tried, len(e.conditions)) for e in weighed]).T)
         earlier = list(range(len(selection.chosen)))
-        chosen = overlaps.select(earlier, signs, tried, alpha, MOST_SEGMENTS)
-        effects = overlaps.model(chosen, Link.SUM).effects
-        selection = Selection([weighed[at] for at in chosen], effects)
-        if chosen == earlier or len(chosen) >= MOST_SEGMENTS or not remaining or not waiting:
+        chosen = overlaps.select(earlier, claims, alpha, MOST_SEGMENTS)
+        selection = Selection([weighed[at] for at in chosen], overlaps.own_effects(chosen, claims))
+        if len(chosen) >= MOST_SEGMENTS or not remaining or not waiting:
             break
-        residual = _residual(coded, selection.chosen, overlaps.model(chosen))
-        promising = _unexplained(coded, waiting, residual, alpha)
+        if chosen == earlier:
+            promising = _without(promising, shortlist)
+        else:
+            residual = _residual(coded, selection.chosen, overlaps.model(chosen))
+            promising = _unexplained(coded, waiting, residual, alpha)
     return selection
 
 
+def _without(candidates: Sequence[Candidate], gone: Sequence[Candidate]) -> list[Candidate]:
+    return [each for each in candidates if not any(each is other for other in gone)]
+
+
 def _shortlist(ranked: Sequence[Candidate]) -> list[Candidate]:
-    """The strongest, but not all from one table while others wait."""
-    seen: Counter[Crossing] = Counter()
+    """The strongest, but not all about one dimension while others wait."""
+    seen: Counter[int] = Counter()
     turns = []
     for each in ranked:
-        turns.append(seen[each.crossing] // _SHORTLISTED_PER_TABLE)
-        seen[each.crossing] += 1
+        turns.append(max(seen[axis] for axis in each.crossing) // _SHORTLISTED_PER_AXIS)
+        seen.update(each.crossing)
     return [ranked[at] for at in sorted(range(len(ranked)), key=turns.__getitem__)[:_SHORTLIST]]
 
 
