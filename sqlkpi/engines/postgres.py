@@ -1,6 +1,7 @@
 """PostgreSQL through psycopg. A question is one read-only transaction, so it sees one snapshot."""
 
 import time
+import uuid
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -126,10 +127,11 @@ class PostgresEngine(RemoteEngine):
     def _batches(self, query: exp.Query) -> Iterator[Sequence[Row]]:
         with self.reading():
             sql = to_sql(in_byte_order(query), self.dialect)
-            self.run(f"DECLARE batches NO SCROLL CURSOR FOR {sql}")
-            while batch := self.run(f"FETCH {BATCH_ROWS} FROM batches"):
+            cursor = f"batches_{uuid.uuid4().hex}"
+            self.run(f"DECLARE {cursor} NO SCROLL CURSOR FOR {sql}")
+            while batch := self.run(f"FETCH {BATCH_ROWS} FROM {cursor}"):
                 yield batch
-            self.run("CLOSE batches")
+            self.run(f"CLOSE {cursor}")
 
     def _describe(self, query: exp.Query) -> list[Column]:
         with self.reading():
@@ -218,6 +220,8 @@ class PostgresEngine(RemoteEngine):
         said = error.diag.message_primary or str(error).partition("\n")[0]
         if is_lost:
             return Error(f"The connection to {self.place} was lost: {said}")
+        if "during recovery" in said:
+            return UsageError(f"{self.place} is a standby. Give --db its primary or a DuckDB file.")
         match error:
             case psycopg.errors.LockNotAvailable():
                 return self._locked("Another connection has locked a table in")

@@ -99,6 +99,11 @@ class SparkEngine(RemoteEngine):
                 self.call(lambda spark: spark.range(0).createOrReplaceTempView(name))
                 self.call(lambda spark: spark.catalog.dropTempView(name))
 
+    def execute(self, statement: exp.Expr) -> None:
+        if isinstance(statement, exp.Insert):
+            self.catalog.stage(statement.this.find(exp.Table).name)
+        super().execute(statement)
+
     def tables(self) -> list[ListedTable]:
         return self.catalog.tables()
 

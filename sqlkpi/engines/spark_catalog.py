@@ -80,6 +80,13 @@ class SparkCatalog:
         assert self._changes is not None
         self._changes[found.name.lower()] = _Change(None)
 
+    def stage(self, name: str) -> None:
+        """Rows that are then added to the table go to a copy, so that a failure undoes them too."""
+        if self._changes is None or name.lower() in self._changes:
+            return
+        if (found := self.find(name)) is not None and found.is_own:
+            self.put(found, exp.select("*").from_(names.table(name)), found)
+
     def as_staged(self, query: Any) -> Any:
         """The query, reading what has been put in this transaction."""
         if not self._changes:

@@ -56,7 +56,7 @@ def _text(node: exp.Literal) -> exp.Expr:
 
 
 def _truncate(node: exp.TimestampTrunc) -> exp.Expr:
-    """The result always has a zone here. The branch never taken gives it one only if the time has."""
+    """The result always has a zone here. The idle branch gives it one only if the time has."""
     if is_cast_to_date(node):
         return node
     return when(exp.false(), node.this, cast(node, "TIMESTAMPNTZ"))
@@ -70,7 +70,9 @@ def _replace_match(node: exp.RegexpReplace) -> exp.Expr:
         raise UnsupportedError("regexp_replace takes only literal patterns, and the flags g and i")
     is_first_only = "g" not in flags
     sought = f"(?i:{pattern.name})" if "i" in flags else f"(?:{pattern.name})"
-    put = re.sub(r"\\(\d)", lambda m: f"${int(m[1]) + is_first_only}", replacement.name.replace("$", r"\$"))
+    put = re.sub(
+        r"\\(\d)", lambda m: f"${int(m[1]) + is_first_only}", replacement.name.replace("$", r"\$")
+    )
     if is_first_only:
         if r"\0" in replacement.name:
             raise UnsupportedError(r"regexp_replace takes \0 only with the flag g")

@@ -23,7 +23,9 @@ def pytest_generate_tests(metafunc):
         "spark": [each for each in ENGINES if each == "spark"],
     }.items():
         if fixture in metafunc.fixturenames:
-            metafunc.parametrize(fixture, engines, indirect=True)
+            # One worker for each engine, so that each server is started once.
+            grouped = [pytest.param(e, marks=pytest.mark.xdist_group(e)) for e in engines]
+            metafunc.parametrize(fixture, grouped, indirect=True)
 
 
 def _site(request):
@@ -41,18 +43,18 @@ def _filled(empty):
     return empty
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def duckdb_site(tmp_path_factory):
     return _filled(DuckDBSite(tmp_path_factory.mktemp("engines") / "shop.duckdb"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def postgres_site():
     with postgres_server(f"timezone={_POSTGRES_ZONE}") as url:
         yield _filled(PostgresSite(url))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def spark_site():
     settings = {
         "spark.sql.session.timeZone": _SPARK_ZONE,
@@ -72,7 +74,7 @@ def nothing_held(monkeypatch):
     monkeypatch.setattr(remote.RemoteEngine, "keep", lambda *_: None)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def reader_url(postgres_site):
     """A role that may only select, as on a standby: it cannot even make a temporary table."""
     postgres_site.run(f"""

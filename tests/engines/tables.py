@@ -54,7 +54,7 @@ def _visits(count=6000):
 
 def _awkward():
     values = ODD_VALUES * 3
-    names = ["Odd `name` \"%s\"", "select", "n", "depth", "${v}", "geo.region", LONG_NAME]
+    names = ['Odd `name` "%s"', "select", "n", "depth", "${v}", "geo.region", LONG_NAME]
     columns = {name: values[at:] + values[:at] for at, name in enumerate(names)}
     columns["single"] = pa.array([0.1, 0.5, math.nan] * len(ODD_VALUES), pa.float32())
     columns["Won?"] = [at % 5 < 2 for at in range(len(values))]

@@ -9,7 +9,14 @@ from tests.engines.tables import TABLES, approximately
 
 NUMBERS = [
     *("age / 7", "wins / tries", "age / tries", "spend / 3", "fee / age", "age // 7", "age % 7"),
-    *("wins / tries > 0.5", "age / tries > 99", "-age // 7", "round(score)", "round(score, 1)", "round(age / 2)"),
+    *(
+        "wins / tries > 0.5",
+        "age / tries > 99",
+        "-age // 7",
+        "round(score)",
+        "round(score, 1)",
+        "round(age / 2)",
+    ),
     *("round(age, -1)", "floor(age / 10) * 10", "ceil(score)", "cast(score AS int)"),
     *("cast(spend AS bigint)", "cast(bought AS int)", "log(age)", "log2(age)", "ln(age)"),
     *("sqrt(age)", "age ** 2", "abs(score)", "greatest(score, 0)", "least(converted, wins)"),

@@ -74,8 +74,7 @@ def test_a_read_only_role_scans_once_and_is_told_why_it_cannot_write(postgres, r
             visits.tree(by=["region", "device"])
             assert reader.engine.run(scans) == [(6000,)]
         with pytest.raises(sqlkpi.UsageError, match="a DuckDB file as --db"):
-            with writing(reader_url, visits.scope.source.engine) as database:
-                database.put("refused", select("SELECT 1 AS a"), "Not allowed.")
+            visits.train(by=["region"], db=reader_url, name="refused")
 
 
 def test_replacing_keeps_grants_and_the_users_views(postgres, reader_url):
@@ -100,8 +99,7 @@ def test_a_name_that_would_be_cut_is_refused(postgres):
 def test_a_second_writer_and_a_locked_table_are_waited_for(postgres):
     impatient = postgres.open("visits", "bought", wait=0.2)
     with storing(postgres), pytest.raises(sqlkpi.LockedError, match="Another sqlkpi"):
-        with writing(postgres.url, impatient.scope.source.engine):
-            pass
+        impatient.train(by=["region"], db=postgres.url, name="second")
     with postgres.connect() as other, other.transaction():
         other.execute("LOCK visits")
         with pytest.raises(sqlkpi.LockedError):
@@ -122,11 +120,14 @@ def test_a_lost_connection_writes_nothing_and_the_next_question_reconnects(postg
             time.sleep(0.05)
 
     visits = postgres.open("visits", "bought")
-    with ThreadPoolExecutor() as pool, pytest.raises(sqlkpi.Error, match="was lost") as raised:
-        with writing(postgres.url, visits.scope.source.engine) as database:
-            database.put("half", select("SELECT 1 AS a"), "Written first.")
-            pool.submit(cut_off)
-            database.put("other_half", select("SELECT 1 AS a FROM pg_sleep(600)"), "Never.")
+    with (
+        ThreadPoolExecutor() as pool,
+        pytest.raises(sqlkpi.Error, match="was lost") as raised,
+        writing(postgres.url, visits.scope.source.engine) as database,
+    ):
+        database.put("half", select("SELECT 1 AS a"), "Written first.")
+        pool.submit(cut_off)
+        database.put("other_half", select("SELECT 1 AS a FROM pg_sleep(600)"), "Never.")
     assert PASSWORD not in str(raised.value)
     assert "half" not in postgres.tables()
     assert visits.tree(by=["region"]).rows[0]["n"] == 6000

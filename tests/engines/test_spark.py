@@ -113,11 +113,14 @@ def relay(url):
 def test_a_lost_connection_leaves_the_earlier_table(spark):
     with storing(spark) as (database, _):
         database.put("lasting", select("SELECT 1 AS a"), "Earlier.")
-    with relay(spark.url) as (url, cut), sqlkpi.open(url, table="visits") as visits:
-        with pytest.raises(sqlkpi.Error, match="was lost"):
-            with writing(url, visits.scope.source.engine) as database:
-                database.put("lasting", select("SELECT 2 AS a"), "Later.")
-                cut()
+    with (
+        relay(spark.url) as (url, cut),
+        sqlkpi.open(url, table="visits") as visits,
+        pytest.raises(sqlkpi.Error, match="was lost"),
+        writing(url, visits.scope.source.engine) as database,
+    ):
+        database.put("lasting", select("SELECT 2 AS a"), "Later.")
+        cut()
     assert spark.run("SELECT * FROM lasting") == [(1,)]
 
 

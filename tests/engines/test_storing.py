@@ -58,14 +58,15 @@ def test_a_failed_write_leaves_every_earlier_table(site, view):
     failing = "SELECT no_such FROM visits" if view else "SELECT region::INT AS a FROM visits"
     with pytest.raises(sqlkpi.Error), storing(site) as (database, _):
         database.put("one", select("SELECT 10 AS a"), "Later.")
+        database.engine.execute(select("INSERT INTO two (a) VALUES (20)"))
         database.put("three", select("SELECT 30 AS a"), "Later.")
         database.put("two", select(failing), "Later.", view=view)
     assert site.run("SELECT one.a, two.a FROM one CROSS JOIN two") == [(1, 2)]
     assert site.tables() == before
 
 
-@pytest.mark.parametrize(("table", "key"), [("visits", "visit_id"), ("awkward", "select")])
-def test_a_servers_rows_are_copied_into_a_file_unchanged(server, tmp_path, table, key):
+@pytest.mark.parametrize("table", ["visits", "awkward"])
+def test_a_servers_rows_are_copied_into_a_file_unchanged(server, tmp_path, table):
     path = tmp_path / "local.duckdb"
     with server.open(table) as visits:
         source = visits.scope.source
@@ -74,7 +75,9 @@ def test_a_servers_rows_are_copied_into_a_file_unchanged(server, tmp_path, table
     with duckdb.connect(path) as local:
         found = local.sql("FROM copied").to_arrow_table().to_pylist()
     expected = [{k: v if v == v else None for k, v in r.items()} for r in TABLES[table].to_pylist()]
-    assert sorted(found, key=lambda r: repr(r[key])) == sorted(expected, key=lambda r: repr(r[key]))
+    for rows in (found, expected):
+        rows.sort(key=lambda row: row.get("visit_id", str(row)))
+    assert found == expected
 
 
 def test_a_file_is_not_mistaken_for_the_servers_table_of_its_name(server, duckdb_site):
@@ -86,7 +89,14 @@ def test_a_file_is_not_mistaken_for_the_servers_table_of_its_name(server, duckdb
 
 
 def test_values_reach_the_engine_as_they_are(site):
-    values = [*ODD_VALUES, 0.1 + 0.2, 1e-300, -7, dt.date(2026, 3, 29), dt.datetime(2026, 3, 8, 2, 30)]
+    values = [
+        *ODD_VALUES,
+        0.1 + 0.2,
+        1e-300,
+        -7,
+        dt.date(2026, 3, 29),
+        dt.datetime(2026, 3, 8, 2, 30),
+    ]
     query = sqlglot.select(*(named(literal(each), f"v{at}") for at, each in enumerate(values)))
     with storing(site) as (database, _):
         assert database.engine.fetch(query) == [tuple(values)]
