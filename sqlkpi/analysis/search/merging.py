@@ -58,8 +58,8 @@ class Merger:
         rest = 1 - contrast.of(tables, "n") / np.maximum(contrast.of(whole, "n"), 1e-300)
         squares = (contrast.z(tables, whole, cautious=False) ** 2 * rest * counts).sum(axis=-1)
         together = chdtrc(np.maximum(counts.sum(axis=-1), 1), squares)
-        found = np.maximum(found, -np.log(np.maximum(together, 1e-300)))
-        return found - log(2)
+        either: Floats = np.maximum(found, -np.log(np.maximum(together, 1e-300))) - log(2)
+        return either
 
     def groups(self, table: Floats, allowed: Sequence[int], alpha: float) -> list[Group]:
         """The codes in two or more groups, or in one if no split leaves enough rows."""
