@@ -56,5 +56,5 @@ def command(
     rows = parse_row(row) if row is not None else source[0] if len(source) == 1 else list(source)
     is_stored = not display.sql and (into is not None or (row is None and display.output is None))
     model = load_model(db, name, wait=asked["wait"])
-    where_to = {"db": db, "into": into} if is_stored else {}
-    display.show(model.predict(rows, keep=keep or None, **where_to, **asked))
+    asked |= {"db": db, "into": into} if is_stored else {}
+    display.show(model.predict(rows, keep=keep or None, **asked))

@@ -12,6 +12,8 @@ from sqlkpi.spec.dimension import Dimension
 
 NO_NUMBER = -1
 """The position of a missing number."""
+COMMON = 1 / 50
+"""A label with this share of the rows is taken at face value."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Axis:
     """In order. None where the positions are the ranges of `dimension.edges`."""
     missing: int | None = None
     """Where missing numbers were counted: NO_NUMBER, or in with a range. None if there are none."""
+    trust: Floats | None = None
+    """For merged labels, `trust_in` each group."""
 
     def edge(self, position: int) -> float:
         """The number from which a value is at `position` or above."""
@@ -83,6 +87,15 @@ def smoothed(outcome: Outcome, tallies: Floats) -> tuple[Floats, float]:
         real = (spread - freedom - math.sqrt(2 * freedom)) / room
         strength = min(max(1 / real - 1, 1), n) if real > 0 else n
     return excess / (sizes + strength)[:, None], strength
+
+
+def trust_in(sizes: Floats, strength: float) -> Floats:
+    """How much of each label's difference from the rest would show again in new rows.
+
+    Labels are put in order by their own outcomes, so a cut between rare ones looks better than it
+    is. A common label is left alone, as it may matter in some segment though not overall.
+    """
+    return np.where(sizes < COMMON * sizes.sum(), sizes / (sizes + strength), 1)
 
 
 def along(cells: Cells, axis: int, tallies: Floats) -> Floats:

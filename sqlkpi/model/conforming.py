@@ -48,7 +48,8 @@ def _reading(model: TreeModel, name: str, reader: Reader, value: exp.Expr) -> ex
         return cast(value, "TEXT")
     if trained is ColumnType.TEXT and (spelt := _as_labels(model, name, value, given)):
         return spelt
-    reading, misfit = cast(exp.Null(), SQL_TYPES.get(trained, "TEXT")), is_present(value)
+    reading: exp.Expr = cast(exp.Null(), SQL_TYPES.get(trained, "TEXT"))
+    misfit = is_present(value)
     if trained is ColumnType.BOOLEAN and given.is_number:
         reading, misfit = exp.Paren(this=value.eq(1)), value.isin(0, 1).not_()
     elif trained is ColumnType.DATE and given is ColumnType.TIMESTAMP:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlkpi.model.cells import NO_NUMBER, Cells, along, is_ordered, smoothed
+from sqlkpi.model.cells import COMMON, NO_NUMBER, Cells, along, is_ordered, smoothed, trust_in
 from sqlkpi.model.outcomes import Floats, Ints
 
 _MOST_ORDERINGS = 6
-# A label with this share of the rows keeps its own place, as it may matter in some segment.
-_COMMON = 1 / 50
 
 
 @dataclass(frozen=True)
@@ -18,6 +16,8 @@ class Feature:
     axis: int
     ranks: Ints | None = None
     """For labels: each group's place in order of outcome, then that of labels never seen."""
+    trust: Floats | None = None
+    """For labels: `trust_in` each group."""
 
 
 def features_of(cells: Cells, tallies: Floats, *, pool: bool) -> list[Feature]:
@@ -35,18 +35,21 @@ def features_of(cells: Cells, tallies: Floats, *, pool: bool) -> list[Feature]:
         sums = along(cells, at, tallies)
         sizes = outcome.size(sums)
         apart, strength = smoothed(outcome, sums)
-        fewest = min(strength / 4, sizes.sum() * _COMMON) if pool and axis.other is None else 0
+        fewest = min(strength / 4, sizes.sum() * COMMON) if pool and axis.other is None else 0
         is_pooled = (sizes < fewest) | (sizes == 0)
         if is_pooled.sum() == 1:
             is_pooled = sizes == 0
         kept = np.flatnonzero(~is_pooled)
+        trust = (
+            np.where(is_pooled, 1, trust_in(sizes, strength)) if axis.trust is None else axis.trust
+        )
         for target in targets if len(sizes) > 2 else targets[:1]:
             places = np.append(apart[kept, target], 0).argsort(kind="stable").argsort()
             ranks = np.full(len(sizes) + 1, places[-1])
             ranks[kept] = places[:-1]
             if axis.other is not None:
                 ranks[-1] = ranks[axis.other]
-            features.append(Feature(at, ranks))
+            features.append(Feature(at, ranks, trust if pool else None))
     return features
 
 

@@ -25,6 +25,10 @@ from sqlkpi.spec.model import Input
 _FEW_ROWS = 200_000
 _MOST_CELLS = 50_000
 _CELLS_PER_DIMENSION = 5_000
+# Many dimensions lose most by merging, so where the rows alone bound the cells it is done finely.
+_FEW_DIMENSIONS = 8
+_MOST_WIDE_ROWS = 500_000
+_FINELY = 2**36
 
 
 def gather(
@@ -32,7 +36,12 @@ def gather(
 ) -> Cells:
     outcome, reader, n = outcome_of(question.kpi), question.reader, question.terms["n"]
     rows = reader.rows([], [n])
-    [size] = reader.fetch_one(rows.select(rows.total(n)))
+    # Rows that weigh less than one could make more cells than their sum says.
+    lightest = exp.Min(this=exp.Nullif(this=rows.term(n), expression=literal(0)))
+    is_weighed = reader.weight is not None
+    size, least = reader.fetch_one(
+        rows.select(rows.total(n), lightest if is_weighed else literal(1))
+    )
     if not size > 0:
         raise InputError(f"No row has a value of {question.kpi.text} to learn from.")
     unmerged = most_cells or (_FEW_ROWS if size <= _FEW_ROWS else _MOST_CELLS)
@@ -40,7 +49,11 @@ def gather(
     if cells is None:
         width = min(max(len(question.dimensions), 4), 40)
         budget = most_cells or _CELLS_PER_DIMENSION * width * 2 // max(len(outcome.sums) - 1, 2)
-        cells = _merged(question, outcome, holdout, budget, rng)
+        profiles = profiles_of(question, outcome, holdout, rng)
+        is_wide = width > _FEW_DIMENSIONS and size <= _MOST_WIDE_ROWS and least >= 1
+        if most_cells is None and is_wide:
+            budget = _FINELY
+        cells = _merged(question, outcome, holdout, merge(outcome, profiles, budget))
     if not np.isfinite(cells.tallies).all():
         raise InputError(
             f"{question.kpi.text} is infinite in some rows. Leave them out with --where."
@@ -97,10 +110,12 @@ def _axis(dimension: Dimension, values: Sequence[Any]) -> tuple[Axis, Ints]:
 
 
 def _merged(
-    question: Question, outcome: Outcome, holdout: Holdout, budget: int, rng: np.random.Generator
+    question: Question,
+    outcome: Outcome,
+    holdout: Holdout,
+    merged: Sequence[tuple[Axis, Floats | None]],
 ) -> Cells:
     reader, terms = question.reader, sums_of(question, outcome)
-    merged = merge(outcome, profiles_of(question, outcome, holdout, rng), budget)
     axes = [axis for axis, _ in merged]
     values = [*(comparable(axis.dimension) for axis in axes), holdout.part or literal(DRAWN)]
     rows = reader.rows(values, list(terms.values()))

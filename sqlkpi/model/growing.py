@@ -25,7 +25,7 @@ class Size:
 @dataclass(frozen=True)
 class Setting:
     price: float = 0.0
-    """The evidence, in nats, that each leaf has to bring."""
+    """The evidence, in nats, that each split has to bring."""
     pull: float = 0.0
     """How many rows' worth of its parent's estimate go into a node's."""
 
@@ -47,6 +47,8 @@ class Grown:
             self._levels.append(level)
             level = np.concatenate([self.left[level], self.right[level]])
         self.tallies = self.in_nodes(tallies)
+        self._trust = self._trust_in_splits(cells, outcome.size(tallies))
+        self._expected = self._trusted_means()
 
     def in_nodes(self, tallies: Floats) -> Floats:
         """The cells' tallies, added up in each node."""
@@ -56,14 +58,17 @@ class Grown:
         return sums
 
     def leaves(self, price: float) -> NDArray[np.bool_]:
-        """Which nodes end the tree that is best when each leaf costs `price`."""
+        """Which nodes end the tree that is best when each split costs `price`."""
         outcome, ends = self.outcome, self.left < 0
-        cost = outcome.loss(self.tallies, means(outcome, self.tallies))
-        cost = cost / outcome.nat(self.tallies[0]) + price
+        loss = outcome.loss(self.tallies, means(outcome, self.tallies)) / outcome.nat(
+            self.tallies[0]
+        )
+        worth = np.zeros(len(ends))
         for level in reversed(self._levels) if price else ():
-            below = cost[self.left[level]] + cost[self.right[level]]
-            ends[level] = cost[level] <= below
-            cost[level] = np.minimum(cost[level], below)
+            left, right = self.left[level], self.right[level]
+            saved = (loss[level] - loss[left] - loss[right]) * self._trust[level] ** 2
+            worth[level] = np.maximum(saved - price + worth[left] + worth[right], 0)
+            ends[level] = worth[level] == 0
         reached = np.arange(len(ends)) == 0
         for level in self._levels:
             reached[self.left[level]] = reached[self.right[level]] = reached[level] & ~ends[level]
@@ -71,11 +76,30 @@ class Grown:
 
     def estimates(self, pull: float) -> Floats:
         """Each node's, drawn towards its parent's: the fewer its rows, the further."""
-        totals, sizes = self.outcome.totals(self.tallies), self.outcome.size(self.tallies)
-        found = means(self.outcome, self.tallies)
-        for level in self._levels:
+        sizes, found = self.outcome.size(self.tallies), self._expected.copy()
+        for level in self._levels if pull else ():
             for child in (self.left[level], self.right[level]):
-                found[child] = (totals[child] + pull * found[level]) / (sizes[child, None] + pull)
+                share = (pull / (sizes[child] + pull))[:, None]
+                found[child] += share * (found[level] - found[child])
+        return found
+
+    def _trust_in_splits(self, cells: Cells, sizes: Floats) -> Floats:
+        found = np.ones(self.tree.node_count)
+        for at, feature in enumerate(self.features):
+            if feature.trust is not None and feature.trust.min() < 1:
+                trusted = sizes * feature.trust[cells.positions[feature.axis]]
+                rows, sums = self.in_nodes(np.column_stack([sizes, trusted])).T
+                found = np.where(self.tree.feature == at, sums / rows, found)
+        return found
+
+    def _trusted_means(self) -> Floats:
+        """The nodes' means, with only the trusted part of each step from a parent."""
+        observed = means(self.outcome, self.tallies)
+        found = observed.copy()
+        for level in self._levels if self._trust.min() < 1 else ():
+            for child in (self.left[level], self.right[level]):
+                step = (observed[child] - observed[level]) * self._trust[level, None]
+                found[child] = self.outcome.stepped(found[level], step, observed[level])
         return found
 
 

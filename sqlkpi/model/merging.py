@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from sqlkpi.cells.ranges import roundest
-from sqlkpi.model.cells import NO_NUMBER, Axis, edge_between, is_ordered, smoothed
+from sqlkpi.model.cells import NO_NUMBER, Axis, edge_between, is_ordered, smoothed, trust_in
 from sqlkpi.model.holdout import SHARE
 from sqlkpi.model.outcomes import Floats, Outcome, added_up, means
 from sqlkpi.model.profiles import Profile
@@ -37,7 +37,11 @@ class _Line:
         if not is_ordered(profile.dimension):
             apart, strength = smoothed(outcome, tallies)
             # Too few rows to trust: these go with the labels never seen.
-            apart[sizes < min(strength / 4, sizes.sum() / 200)] = 0
+            is_rare = sizes < min(strength / 4, sizes.sum() / 200)
+            apart[is_rare] = 0
+            self._trusted = sizes[:, None] * np.column_stack(
+                [np.ones(len(sizes)), np.where(is_rare, 1, trust_in(sizes, strength))]
+            )
             scores = apart @ _main_direction(apart, sizes)
             self.order = np.argsort(scores, kind="stable")
             self.typical = int(np.abs(scores[self.order]).argmin())
@@ -75,7 +79,9 @@ class _Line:
             for each in members
         )
         positions = np.repeat(np.arange(len(groups)), np.diff(self.cuts))
-        axis = Axis(profile.dimension, groups, int(positions[self.typical]))
+        rows, trusted = added_up(self._trusted[self.order], positions, len(groups)).T
+        trust = trusted / np.maximum(rows, 1e-9)
+        axis = Axis(profile.dimension, groups, int(positions[self.typical]), trust=trust)
         if profile.held is None:
             return axis, None
         sums = [
@@ -128,6 +134,6 @@ def _squares(sums: Floats) -> Floats:
 def _main_direction(apart: Floats, sizes: Floats) -> Floats:
     """The mix of the classes' shares in which the labels differ most."""
     if apart.shape[1] <= 2:
-        return np.eye(apart.shape[1])[-1]
+        return np.asarray(np.eye(apart.shape[1])[-1])
     direction: Floats = np.linalg.eigh(apart.T * sizes @ apart)[1][:, -1]
-    return direction * np.sign(direction[np.abs(direction).argmax()])
+    return direction if direction[np.abs(direction).argmax()] > 0 else -direction

@@ -63,6 +63,11 @@ class Classes:
         """What makes `draw` give `drawn` on average, however the tallies are divided up."""
         return np.asarray(_logit((drawn + share) / (tallies + 1)) - _logit(share))
 
+    def stepped(self, start: Floats, step: Floats, measured_from: Floats) -> Floats:
+        """`start`, changed as `step` changes `measured_from`. In proportion, to stay a share."""
+        moved = start * (1 + step / np.maximum(measured_from, _TINY))
+        return np.asarray(moved / moved.sum(1, keepdims=True))
+
     def examples(self, tallies: Floats) -> tuple[Ints, NDArray[Any], Floats]:
         """For scikit-learn: each example's cell, outcome and weight."""
         cells, classes = np.nonzero(tallies > 0)
@@ -119,6 +124,9 @@ class Means:
 
     def tilt(self, tallies: Floats, drawn: Floats, share: float) -> Floats:
         return (means(self, drawn) - means(self, tallies)) * (drawn[:, :1] > 0)
+
+    def stepped(self, start: Floats, step: Floats, measured_from: Floats) -> Floats:
+        return start + step
 
     def examples(self, tallies: Floats) -> tuple[Ints, NDArray[Any], Floats]:
         cells = np.flatnonzero(tallies[:, 0] > 0)

@@ -49,7 +49,8 @@ def looked_up_leaf(query: exp.Select, model: TreeModel, inputs: Sequence[str]) -
 
     widths = list(map(_width, model.inputs))
     grid = np.unravel_index(np.arange(math.prod(widths)), widths)
-    leaves, waiting = {}, [(0, np.arange(math.prod(widths)))]
+    leaves: dict[int, int] = {}
+    waiting = [(0, np.arange(math.prod(widths)))]
     while waiting:
         at, cells = waiting.pop()
         if (split := model.nodes[at].split) is None:

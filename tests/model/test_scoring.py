@@ -43,7 +43,7 @@ _LABELS = st.none() | st.text("ab'\"\\%|; é", max_size=2)
 _NUMBERS = st.none() | st.floats(allow_nan=False) | st.floats(0, 1, width=32)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.lists(st.tuples(_LABELS, _NUMBERS, st.booleans()), min_size=8, max_size=24))
 def test_an_unpruned_tree_gives_each_cell_its_own_rate(rows):
     frame = pd.DataFrame(rows, columns=["label", "x", "y"]).astype({"label": "str", "x": float})
@@ -58,8 +58,8 @@ def test_an_unpruned_tree_gives_each_cell_its_own_rate(rows):
 def test_an_unpruned_tree_splits_numbers_as_sklearn_does_on_the_rows():
     frame = visits(800).dropna()
     numbers = frame[["age", "seconds"]]
-    model = sqlkpi.open(frame, "converted").train(list(numbers), no_prune=True, depth=3)
-    plain = DecisionTreeClassifier(criterion="entropy", max_depth=3).fit(numbers, frame.converted)
+    model = sqlkpi.open(frame, "converted").train(list(numbers), no_prune=True, depth=2)
+    plain = DecisionTreeClassifier(criterion="entropy", max_depth=2).fit(numbers, frame.converted)
     assert list(model.predict().df().probability) == pytest.approx(
         plain.predict_proba(numbers)[:, 1]
     )

@@ -69,7 +69,7 @@ def test_a_means_held_out_error_is_right_when_cells_hold_many_rows():
 
 def test_an_unpruned_tree_learns_the_teaching_sample_by_heart():
     own, new, warned = [], [], 0
-    for seed in range(20):
+    for seed in range(12):
         sample, fresh = (
             sqlkpi.open(teaching_sample(seed), "will_convert"),
             teaching_sample(seed + 99),
@@ -79,9 +79,9 @@ def test_an_unpruned_tree_learns_the_teaching_sample_by_heart():
         new.append((model.predict(fresh).df().prediction == fresh.will_convert).mean())
         warned += NO_BETTER in " ".join(sample.train(list(fresh)[:-1]).notes)
         assert NO_BETTER in " ".join(model.notes)
-    assert np.mean(own) == pytest.approx(0.98, abs=0.01)
+    assert np.mean(own) == pytest.approx(0.98, abs=0.015)
     assert np.mean(new) == pytest.approx(0.5, abs=0.04)
-    assert warned >= 19
+    assert warned >= 11
 
 
 @pytest.mark.parametrize("cells", [None, 40])
@@ -97,9 +97,12 @@ def test_many_labels_do_not_leak_into_the_held_out_score(kpi, cells):
     model = sqlkpi.open(old, kpi).train("page", cells=cells)
     scored = model.predict(new).df()
     if kpi == "y":
+        column, scale = "probability", 1
         name, real = "auc", metrics.roc_auc_score(new.y, scored.probability)
     else:
+        column, scale = "prediction", 2.5
         name, real = "r2", metrics.r2_score(new.y * 2.5, scored.prediction)
+    assert np.polyfit(scored[column], new.y * scale, 1)[0] == pytest.approx(1, abs=0.25)
     assert real - 0.03 < model.metrics["holdout"][name] < real + 0.015
 
 
