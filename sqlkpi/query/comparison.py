@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
@@ -92,18 +93,29 @@ def paired_cells(rows: Rows, keys: Terms, terms: Terms, sides: Sequence[exp.Expr
 
 
 def by_views(
-    cells: exp.Expr, keys: Sequence[str], views: Sequence[Sequence[str]], sums: Terms
+    cells: exp.Expr, keys: Sequence[str], views: Mapping[int, Sequence[str]], sums: Terms
 ) -> exp.Select:
-    """The cells summed by each set of keys in `views`. `view_id` is the set's position."""
-    flags = [exp.Grouping(expressions=[own(key)]) * (1 << at) for at, key in enumerate(keys)]
-    rolled = exp.paren(sum(flags[1:], flags[0]))
-    codes = (sum(1 << at for at, key in enumerate(keys) if key not in view) for view in views)
-    position = exp.Case(
-        this=rolled, ifs=[exp.If(this=literal(c), true=literal(at)) for at, c in enumerate(codes)]
+    """The cells summed by each set of keys in `views`, under its `view_id`."""
+    used = [key for key in keys if any(key in view for view in views.values())]
+    flags = [
+        exp.Mul(this=exp.Grouping(expressions=[own(key)]), expression=literal(1 << at))
+        for at, key in enumerate(used)
+    ]
+    ids = [
+        exp.If(
+            this=literal(sum(1 << at for at, key in enumerate(used) if key not in view)),
+            true=literal(view_id),
+        )
+        for view_id, view in views.items()
+    ]
+    rolled = reduce(lambda left, right: exp.Add(this=left, expression=right), flags)
+    query = exp.select(
+        as_own(exp.Case(this=rolled, ifs=ids), "view_id"),
+        *(own(key) if key in used else as_own(exp.Null(), key) for key in keys),
+        *(as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items()),
+        copy=False,
     )
-    totals = (as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items())
-    query = exp.select(as_own(position, "view_id"), *map(own, keys), *totals, copy=False)
-    sets = [exp.Tuple(expressions=list(map(own, view))) for view in views]
+    sets = [exp.Tuple(expressions=list(map(own, view))) for view in views.values()]
     query.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
     return query.from_(cells.copy(), copy=False)
 
@@ -128,7 +140,9 @@ def largest_values(
 
     Then come its number of values, and how many of them are in both periods.
     """
-    values = by_views(cells, keys, [[key] for key in keys], {name: own(name) for name in sums})
+    values = by_views(
+        cells, keys, dict(enumerate([key] for key in keys)), {s: own(s) for s in sums}
+    )
     size, view = own("n_before") + own("n_after"), own("view_id")
     is_shared = one_if(exp.and_(own("n_before") > 0, own("n_after") > 0))
     ranked = exp.select(

@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlkpi.query.comparison import by_views, over, place_in_view
 from sqlkpi.query.names import as_own, literal, own, when
 from sqlkpi.query.steps import Steps
+from sqlkpi.query.sums import Terms
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def standouts(
         sums[f"{name}_after"] = own(f"{name}_after")
     for name in (traffic, *(each for probe in probes for each in (probe.sum, probe.square))):
         sums[f"{name}_both"] = own(f"{name}_before") + own(f"{name}_after")
-    steps = Steps().add("segment_sums", by_views(cells, keys, views, sums))
+    steps = Steps().add("segment_sums", _segment_sums(cells, keys, views, sums))
     view, numbers = own("view_id"), range(len(probes))
 
     def extend(name: str, columns: Mapping[str, exp.Expr]) -> exp.Select:
@@ -75,6 +76,25 @@ def standouts(
     query = steps.from_last(*map(own, ("view_id", *keys, *measures)))
     query.where(exp.or_(*(own(name) <= most for name in places)), copy=False)
     return keys, steps.finish(query)
+
+
+def _segment_sums(
+    cells: exp.Expr, keys: Sequence[str], views: Sequence[Sequence[str]], sums: Terms
+) -> exp.Query:
+    """Most views lack the first key, which is the widest. They read far fewer cells without it."""
+    wide = {at: view for at, view in enumerate(views) if keys[0] in view}
+    narrow = {at: view for at, view in enumerate(views) if at not in wide}
+    if len(wide) < 3 or not narrow:
+        return by_views(cells, keys, wide | narrow, sums)
+    totals = (as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items())
+    fewer = exp.select(*map(own, keys[1:]), *totals).from_(cells.copy(), copy=False)
+    fewer.group_by(*map(own, keys[1:]), copy=False)
+    return exp.union(
+        by_views(cells, keys, wide, sums),
+        by_views(fewer.subquery("fewer_cells"), keys, narrow, {name: own(name) for name in sums}),
+        distinct=False,
+        copy=False,
+    )
 
 
 def _lead(at: int) -> exp.Expr:

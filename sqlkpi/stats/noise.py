@@ -12,7 +12,7 @@ from scipy.special import chdtrc, fdtrc, stdtr
 from sqlkpi.stats.independence import Floats
 
 # A period this many times as restless as the other holds an event, not noise.
-RESTLESS = 5.0
+RESTLESS = 8.0
 _KNOWN = 1e9
 _MOST_ODD = 3
 _HABIT = 5
@@ -78,7 +78,7 @@ def slice_noise(periods: list[tuple[Floats, Floats]], *, in_step: bool) -> Noise
         sizes = [variance.sum(axis=1, keepdims=True) for _, variance in periods]
         gap = periods[0][0] * sizes[1] - periods[1][0] * sizes[0]
         paired = _measured(gap, periods[0][1] * sizes[1] ** 2 + periods[1][1] * sizes[0] ** 2)
-        noise = _either((paired.freedom >= 3) & (noise.ratio > 3 * paired.ratio), paired, noise)
+        noise = _either((paired.freedom >= 3) & (noise.ratio > 5 * paired.ratio), paired, noise)
     return noise
 
 
@@ -96,7 +96,7 @@ def _either(condition: np.ndarray, then: Noise, otherwise: Noise) -> Noise:
 
 def calmer(first: Noise, second: Noise) -> Noise:
     """The first, unless it is clearly the more restless."""
-    return _either((second.freedom >= 2) & (first.ratio > 2 * second.ratio), second, first)
+    return _either((second.freedom >= 2) & (first.ratio > 3 * second.ratio), second, first)
 
 
 def shared_noise(own: Noise, size: Floats) -> Noise:
@@ -114,7 +114,8 @@ def shared_noise(own: Noise, size: Floats) -> Noise:
         others = _line(Noise(own.ratio, own.freedom * is_other), size)
         freedom = known(np.ones(1)).raised_to(others[[odd]]).freedom.clip(max=1e3)[0]
         chance = fdtrc(own.freedom[odd], freedom, own.ratio[odd] / others.ratio[odd])
-        if not chance < 0.01 or not (own.freedom * is_other).any():
+        level = 0.01 if own.freedom[odd] < _HABIT else 0.0001
+        if not chance < level or not (own.freedom * is_other).any():
             break
         is_usual, line = is_other, others
     is_above = (size > _FEWEST_COUNTS) & (own.freedom >= _HABIT) & (own.ratio > 2 * line.ratio)

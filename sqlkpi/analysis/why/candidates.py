@@ -78,6 +78,15 @@ class Candidates:
             tuple((axis, int(codes[axis]), int(codes[axis])) for axis in view), candidate
         )
 
+    def find(self, conditions: Conditions) -> Suspect | None:
+        view = tuple(axis for axis, _, _ in conditions)
+        if view not in self._axes:
+            return None
+        at = self.views[self._axes.index(view)]
+        codes = self.grid.codes[list(view)][:, self._first[at]].T
+        found = at.start + np.flatnonzero((codes == [low for _, low, _ in conditions]).all(axis=1))
+        return Suspect(conditions, int(found[0])) if self.is_allowed[found].any() else None
+
     def masks(self, suspects: Sequence[Suspect]) -> Mask:
         """Suspects by cells."""
         codes = self.grid.codes

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlglot import exp
-
 from sqlkpi.analysis.choosing import named_or_chosen
 from sqlkpi.analysis.gain import check_ranking
 from sqlkpi.analysis.tree import Pruning
@@ -14,7 +12,7 @@ from sqlkpi.analysis.why.checks import data_notes, missing_jump, reversal_notes
 from sqlkpi.analysis.why.grid import fetch_grid
 from sqlkpi.analysis.why.periods import Comparison, settle
 from sqlkpi.analysis.why.screening import choose_axes
-from sqlkpi.analysis.why.statements import breakdown_query, causes_query
+from sqlkpi.analysis.why.statements import statements
 from sqlkpi.analysis.why.tallies import Cube, Tally, Values, cube_of
 from sqlkpi.cells.dimensions import By, parse_dimensions
 from sqlkpi.cells.kpi_form import kpi_form, parse_kpi
@@ -84,7 +82,6 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
         everywhere=account.everywhere,
         causes=causes,
         skipped=skipped,
-        queries=lambda: [query],
     )
     if request.breakdown is not None and is_defined:
         if request.by is not None:
@@ -96,14 +93,13 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
             breakdown=break_down(question, comparison, whole, request.top, min_n),
             breakdown_by=tuple(each.name for each in question.dimensions),
         )
-    query: exp.Expr = (
-        breakdown_query(question, comparison)
-        if result.breakdown
-        else causes_query(question, comparison, causes)
-    )
     if account.everywhere:
         reader.note("The change is everywhere: most of it is a shift that all segments share.")
-    return replace(result, notes=tuple(reader.notes))
+    return replace(
+        result,
+        notes=tuple(reader.notes),
+        queries=statements(question, comparison, None if result.breakdown else causes),
+    )
 
 
 def _question(

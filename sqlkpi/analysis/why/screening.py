@@ -45,6 +45,8 @@ def choose_axes(
     room = min(max(sum(cube.whole.n) / _ROWS_PER_CELL, _FEWEST_CELLS), _MOST_CELLS)
     kept: dict[str, set[object]] = {each.key: set() for each in values}
     for lead in _leads(question, cube, values, MOST_CONDITIONS):
+        if all(value in kept[key] for key, value in lead.items()):
+            continue
         wider = kept | {key: kept[key] | {value} for key, value in lead.items()}
         cells = math.prod(_width(each, wider[each.key]) for each in values)
         if cells <= room or (not any(kept.values()) and cells * slices <= MOST_FETCHED):

@@ -5,7 +5,7 @@ way to a better one, drops those no longer needed, and repeats.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
 from sqlkpi.analysis.why.grid import Ints, Mask
 from sqlkpi.analysis.why.model import Model
-from sqlkpi.analysis.why.narrowing import narrowed
+from sqlkpi.analysis.why.tidying import absorbed, joined, narrowed
 from sqlkpi.analysis.why.unrest import noise_of
 from sqlkpi.stats.independence import Floats
 from sqlkpi.stats.noise import Noise, cell_shock, divide
@@ -64,7 +64,7 @@ class _Search:
         is_steady: bool,
     ) -> None:
         self.candidates, self.contrast, self.alpha = candidates, contrast, alpha
-        self.slices, self.shock, self.is_steady = slices, shock, is_steady
+        self.shock, self.is_steady = shock, is_steady
         information = contrast.information()
         # A large cell with a shock of its own says less than its size suggests.
         self.weight = 1 / (1 + shock * information / contrast.scale)
@@ -96,11 +96,13 @@ class _Search:
 
     def findings(self, suspects: list[Suspect], runner_up: Suspect | None) -> Findings:
         suspects = self._pruned(suspects, on_every_scale=True)
+        suspects = joined(self.candidates, self.contrast, suspects)
+        suspects = absorbed(self.candidates, self.contrast, suspects)
         # Only a KPI that is a level has units of its own in which to have moved little.
         for at, suspect in enumerate(suspects if self.contrast.other_scales else ()):
-            others, ratio = suspects[:at] + suspects[at + 1 :], self.slices.ratio[suspect.candidate]
+            others = suspects[:at] + suspects[at + 1 :]
             trial = list(suspects)
-            trial[at] = narrowed(self.candidates, self.contrast, suspect, others, ratio)
+            trial[at] = narrowed(self.candidates, self.contrast, suspect, others)
             if trial[at] != suspect and self._p_values(trial)[at] <= self.alpha:
                 suspects[at] = trial[at]
         suspects = self._pruned(suspects)

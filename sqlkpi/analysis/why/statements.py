@@ -1,6 +1,6 @@
 """The SQL that users can run to check `why`'s numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
@@ -10,7 +10,7 @@ from sqlkpi.cells.question import Question
 from sqlkpi.query.comparison import by_views, paired_cells, side_names
 from sqlkpi.query.conditions import dimension_key, key_label, segment_condition
 from sqlkpi.query.names import as_own, literal, named, own, own_table
-from sqlkpi.query.rows import one_if
+from sqlkpi.query.rows import Rows, one_if
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import Terms, key_names
 from sqlkpi.results.why import Cause
@@ -23,13 +23,25 @@ _LEVELS = side_names(["kpi", "share", "n"])
 _EFFECTS = ("rate_effect", "mix_effect")
 
 
-def causes_query(question: Question, comparison: Comparison, causes: Sequence[Cause]) -> exp.Select:
+def statements(
+    question: Question, comparison: Comparison, causes: Sequence[Cause] | None
+) -> Callable[[], list[exp.Expr]]:
+    """For these causes, or with None for the breakdown."""
+    rows = question.source_rows()
+    if causes is None:
+        return lambda: [_breakdown_query(question, comparison, rows)]
+    return lambda: [_causes_query(question, comparison, rows, causes)]
+
+
+def _causes_query(
+    question: Question, comparison: Comparison, rows: Rows, causes: Sequence[Cause]
+) -> exp.Select:
     """The KPI, share and rows in each period: of everything, then of each cause."""
     flags = {
         f"in_{at + 1}": one_if(segment_condition(cause.segment, question.dimensions))
         for at, cause in enumerate(causes)
     }
-    steps = _cells(question, comparison, flags)
+    steps = _cells(question, comparison, rows, flags)
     parts = []
     for at, segment in enumerate([{}, *(cause.segment for cause in causes)]):
         labels = (as_own(literal(at), "cause"), as_own(literal(segment_label(segment)), "segment"))
@@ -41,13 +53,13 @@ def causes_query(question: Question, comparison: Comparison, causes: Sequence[Ca
     return steps.finish(query.order_by(own("cause")))
 
 
-def breakdown_query(question: Question, comparison: Comparison) -> exp.Select:
+def _breakdown_query(question: Question, comparison: Comparison, rows: Rows) -> exp.Select:
     """One row for each segment, with both its effects."""
     dimensions, keys = question.dimensions, key_names(len(question.dimensions))
     steps = _cells(
-        question, comparison, dict(zip(keys, map(dimension_key, dimensions), strict=True))
+        question, comparison, rows, dict(zip(keys, map(dimension_key, dimensions), strict=True))
     )
-    views = [keys[: depth + 1] for depth in range(len(keys))]
+    views = {depth: keys[: depth + 1] for depth in range(len(keys))}
     sums = by_views(own_table("period_cells"), keys, views, {name: own(name) for name in _SUMS})
     steps.add("segment_sums", sums)
     outputs = (*_EFFECTS, *_LEVELS)
@@ -59,9 +71,7 @@ def breakdown_query(question: Question, comparison: Comparison) -> exp.Select:
     return steps.finish(query.order_by(*map(literal, range(1, len(keys) + 2))))
 
 
-def _cells(question: Question, comparison: Comparison, keys: Terms) -> Steps:
-    expressions = [each.expression for each in question.dimensions]
-    rows = question.reader.source_rows(*question.form.inputs, *expressions)
+def _cells(question: Question, comparison: Comparison, rows: Rows, keys: Terms) -> Steps:
     terms = {name: question.terms.get(name, question.terms["n"]) for name in Tally._fields}
     cells = paired_cells(rows, keys, terms, comparison.sides)
     return Steps().add("period_cells", comparison.without_history(cells, rows))

@@ -1,8 +1,10 @@
-"""Points at where a change in the KPI lies, when the rest of a segment has no part in it."""
+"""Tidies what the search found, for real causes, which seldom strike all their cells alike."""
 
 from collections.abc import Sequence
+from itertools import combinations, compress, permutations
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
@@ -12,9 +14,10 @@ from sqlkpi.stats.noise import divide
 from sqlkpi.stats.shifts import deviance
 
 _NEARLY_ALL = 0.85
-_FEW_POINTS = 1 / 3
+_SMALL_PART = 1 / 3
 _CLEARLY_MOVED = 9.0
 _LEANS = 2.0
+_UNEVEN = 0.05
 
 
 def narrowed(
@@ -22,12 +25,11 @@ def narrowed(
     contrast: Contrast,
     suspect: Suspect,
     others: Sequence[Suspect],
-    ratio: float,
 ) -> Suspect:
     """The suspect, or a part of it that holds nearly all of its change.
 
     The remainder must have moved little in the KPI's own units, and either too little to tell
-    from noise (whose variance is `ratio` times that of sampling) or far less in proportion.
+    from noise or far less in proportion.
     """
     inside = candidates.masks([suspect])[0]
     held = [each for each in others if (candidates.masks([each])[0] & ~inside).any()]
@@ -38,14 +40,58 @@ def narrowed(
     is_narrower = (
         (divide(child.excess, whole) >= _NEARLY_ALL)
         & (rest.traffic >= 0.1 * (child.traffic + rest.traffic))
-        & (np.abs(rest.points) < _FEW_POINTS * np.abs(child.points))
-        & ((rest.gain < _CLEARLY_MOVED * ratio) | (np.abs(rest.shift) < np.abs(child.shift) / 2))
+        & (np.abs(rest.points) < _SMALL_PART * np.abs(child.points))
+        & (
+            (rest.gain < _CLEARLY_MOVED * contrast.scale)
+            | (np.abs(rest.shift) < _SMALL_PART * np.abs(child.shift))
+        )
     )
     for at in _best_first(is_narrower & candidates.is_allowed, child.gain, candidates):
         found = candidates.suspect(at)
         if set(suspect.conditions) < set(found.conditions):
             return found.in_place_of(suspect)
     return suspect
+
+
+def absorbed(
+    candidates: Candidates, contrast: Contrast, suspects: Sequence[Suspect]
+) -> list[Suspect]:
+    """Without the parts of a suspect that struck its cells unevenly anyway: they are one cause."""
+    masks = candidates.masks(suspects)
+    model = Model(contrast.counts, masks)
+    shifts, misfit = model.shifts[1:], deviance(*contrast.counts, model.part) / contrast.scale
+    is_telling = contrast.information() >= contrast.scale
+    is_kept = np.ones(len(suspects), bool)
+    for parent, child in permutations(range(len(suspects)), 2):
+        cells = masks[parent] & is_telling
+        is_inside = is_kept[parent] and not (masks[child] & ~masks[parent]).any()
+        if is_inside and cells.sum() > 2 and chdtrc(cells.sum() - 2, misfit @ cells) < _UNEVEN:
+            is_kept[child] &= abs(shifts[parent]) < _SMALL_PART * abs(shifts[[parent, child]].sum())
+    return list(compress(suspects, is_kept))
+
+
+def joined(
+    candidates: Candidates, contrast: Contrast, suspects: Sequence[Suspect]
+) -> list[Suspect]:
+    """One parent in place of its parts, where they moved the same way and its remainder did too."""
+    masks = candidates.masks(suspects)
+    shifts = Model(contrast.counts, masks).shifts[1:]
+    for first, second in combinations(range(len(suspects)), 2):
+        shared = tuple(c for c in suspects[first].conditions if c in suspects[second].conditions)
+        parent = candidates.find(shared)
+        if parent is None or shifts[first] * shifts[second] <= 0:
+            continue
+        inside = candidates.masks([parent])[0]
+        remainder = inside & ~masks[first] & ~masks[second]
+        model = Model(contrast.counts, masks)
+        gain = model.gains(remainder[None])[0][0]
+        shift = Model(contrast.counts, np.vstack([masks, remainder])).shifts[-1]
+        least = min(shifts[first], shifts[second], key=abs)
+        if gain >= _CLEARLY_MOVED * contrast.scale and shift / least >= _SMALL_PART:
+            others = [each for at, each in enumerate(suspects) if at not in (first, second)]
+            parent = parent.in_place_of(suspects[first])
+            return joined(candidates, contrast, [parent, *(o for o in others if o != parent)])
+    return list(suspects)
 
 
 def seat_of_change(candidates: Candidates, contrast: Contrast, p_value: float) -> Suspect | None:
@@ -62,7 +108,7 @@ def seat_of_change(candidates: Candidates, contrast: Contrast, p_value: float) -
     size = candidates.total(contrast.information())
     is_seat = (
         (size >= _NEARLY_ALL * contrast.information().sum())
-        & (rest.shift * np.sign(child.shift) < _FEW_POINTS * np.abs(child.shift))
+        & (rest.shift * np.sign(child.shift) < _SMALL_PART * np.abs(child.shift))
         & (child.gain - overall >= _LEANS * contrast.scale)
         & (p_value * candidates.rivals <= 1)
     )
