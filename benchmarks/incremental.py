@@ -1,13 +1,13 @@
-"""A run after one new daily file among 100, against the first run. The goal is 5 times faster.
+"""A run after one new daily file among 100, against the first run. The goal is a ratio of 5.
 
-python -m benchmarks.incremental [--rows 10000000] [--format csv|parquet]
+python -m benchmarks.incremental [--rows 10000000]
 """
 
 import argparse
 import datetime as dt
-import shutil
 import tempfile
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -17,6 +17,7 @@ from benchmarks.harness import race, report
 from benchmarks.tables import Shape
 
 FILES = 100
+WARM_UP_FILES = 16
 FIRST_DAY = dt.date(2026, 1, 5)
 CONFIG = """
 source = "data"
@@ -24,62 +25,69 @@ kpi = "converted"
 by = ["d1", "d2", "d3"]
 time = "day"
 """
-JOBS = {"report and views": "", "report, views and a score for every row": "[model]"}
+JOBS = (
+    ("csv", "report and views", ""),
+    ("parquet", "report and views", ""),
+    ("parquet", "report, views and a score for every row", "[model]"),
+)
 
 
-def make_files(folder: Path, rows: int, extension: str) -> None:
-    (folder / "data").mkdir()
+def make_files(folder: Path, extension: str, files: int, rows: int) -> None:
+    """The last day's file waits beside the folder of data."""
+    (folder / "data").mkdir(parents=True)
+    each = rows // files
     with duckdb.connect() as connection:
-        connection.execute(f"CREATE TABLE visits AS FROM '{Shape(rows).parquet()}'")
-        each = rows // FILES
-        for at in range(FILES):
+        for at in range(files):
             day = FIRST_DAY + dt.timedelta(at)
+            place = folder / ("data" if at < files - 1 else "") / f"{day}.{extension}"
             connection.execute(
-                f"COPY (SELECT rowid AS visit_id, * REPLACE (DATE '{day}' AS day) FROM visits "
-                f"WHERE rowid >= {at * each} AND rowid < {(at + 1) * each}) "
-                f"TO '{folder}/data/{day}.{extension}'"
+                f"COPY (SELECT file_row_number AS visit_id, * EXCLUDE (file_row_number) "
+                f"REPLACE (DATE '{day}' AS day) "
+                f"FROM read_parquet('{Shape(rows).parquet()}', file_row_number = true) "
+                f"WHERE file_row_number >= {at * each} AND file_row_number < {(at + 1) * each}) "
+                f"TO '{place}'"
             )
 
 
-def run(config: Path, start_from: Path | None) -> tuple[int | None, tuple[str, ...]]:
-    """Resetting the database is timed too, which counts against the later run."""
-    database = config.with_suffix(".duckdb")
-    database.unlink(missing_ok=True)
-    if start_from:
-        shutil.copyfile(start_from, database)
-    done = sqlkpi.run(config, as_of=FIRST_DAY + dt.timedelta(FILES))
-    return done.files_scanned, done.kpis[0].summary[:2]
+@dataclass(frozen=True)
+class Contender:
+    """The warm-up round, which pays for start-up, is on a small folder; the next on the large."""
 
+    folder: Path
+    adds_file: bool
 
-def compare(folder: Path, title: str, tables: str) -> None:
-    first, later = folder / "first.toml", folder / "later.toml"
-    for config in (first, later):
-        config.write_text(f'db = "{config.stem}.duckdb"{CONFIG}{tables}')
-    newest = max((folder / "data").iterdir())
-    aside = newest.rename(folder / newest.name)
-    run(later, None)
-    yesterday = later.with_suffix(".duckdb").rename(folder / "yesterday.duckdb")
-    aside.rename(newest)
-    contenders = {
-        "first run": partial(run, first, None),
-        "after one new file": partial(run, later, yesterday),
-    }
-    timings = race(contenders, rounds=1)
-    (all_files, whole), (new_files, incremental) = (each.answer for each in timings.values())
-    assert (all_files, new_files, incremental) == (FILES, 1, whole)
-    report(title, timings)
+    def __call__(self) -> int | None:
+        folder = next(self._folders_to_do())
+        if self.adds_file:
+            [waiting] = folder.glob("20*")
+            waiting.rename(folder / "data" / waiting.name)
+        days = len(list((folder / "data").iterdir()))
+        done = sqlkpi.run(folder / "sqlkpi.toml", as_of=FIRST_DAY + dt.timedelta(days))
+        return done.files_scanned
+
+    def _folders_to_do(self) -> Iterator[Path]:
+        folders = (self.folder / "small", self.folder / "large")
+        return (folder for folder in folders if any(folder.glob("20*")))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--format", choices=["csv", "parquet"], default="csv")
-    asked = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="sqlkpi-incremental-") as name:
-        make_files(Path(name), asked.rows, asked.format)
-        for job, tables in JOBS.items():
-            title = f"{asked.rows:,} rows in {FILES} {asked.format} files: {job}"
-            compare(Path(name), title, tables)
+    rows = parser.parse_args().rows
+    for extension, job, tables in JOBS:
+        with tempfile.TemporaryDirectory(prefix="sqlkpi-incremental-") as name:
+            folder = Path(name)
+            make_files(folder / "small", extension, WARM_UP_FILES, 32_000)
+            make_files(folder / "large", extension, FILES, rows)
+            for size in ("small", "large"):
+                (folder / size / "sqlkpi.toml").write_text(CONFIG + tables)
+            contenders = {
+                "first run": Contender(folder, adds_file=False),
+                "after one new file": Contender(folder, adds_file=True),
+            }
+            timings = race(contenders, rounds=1)
+        assert [each.answer for each in timings.values()] == [FILES - 1, 1]
+        report(f"{rows:,} rows in {FILES} {extension} files: {job}", timings)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlkpi.api.dataset import Dataset
+from sqlkpi.errors import UsageError
 from sqlkpi.jobs import levels
 from sqlkpi.jobs.config import AlertTable, Measure
 from sqlkpi.render import sentences, words
 from sqlkpi.results.why import Why
 from sqlkpi.spec.calendar import Calendar
-from sqlkpi.spec.kpi import Kpi
+from sqlkpi.spec.kpi import Kpi, KpiKind
 from sqlkpi.spec.period import NoPeriodsError, Period
 
 
@@ -73,18 +74,30 @@ class Watch:
     def _change(self, visits: Dataset, rule: AlertTable) -> Alert | None:
         if rule.change is None or self.period is None:
             return None
+        if self.kpi.kind is KpiKind.AGGREGATE:
+            raise UsageError(
+                f"{self.kpi.text} does not add up, so a change in it cannot be told from noise. "
+                "Give its alert below or above in place of change."
+            )
         why = None if rule.where else self.why
         try:
             why = why or self._compared(visits, self.period)
         except NoPeriodsError:
             self.notes.append("An alert on change was not checked: there are not two periods yet.")
             return None
-        if not why.change or why.p_value >= rule.alpha:
+        if not why.change:
             return None
         direction = "rise" if why.change > 0 else "drop"
         is_large = abs(why.change) >= rule.min_change * abs(why.before or 0)
-        if is_large and rule.change in ("any", direction):
+        if not is_large or rule.change not in ("any", direction):
+            return None
+        if why.p_value < rule.alpha:
             return Alert(direction, sentences.headline(why))
+        if why.significant:
+            self.notes.append(
+                f"No alert fired for the {direction}, as its p-value of "
+                f"{words.p_value(why.p_value)} is not under the alert's alpha of {rule.alpha:g}."
+            )
         return None
 
     def _compared(self, visits: Dataset, period: Period) -> Why:

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sqlkpi.analysis.gain import RANKABLE
 from sqlkpi.api.dataset import Dataset
 from sqlkpi.api.report_privacy import RARE
 from sqlkpi.cells.kept import KeptCells
@@ -23,6 +24,7 @@ from sqlkpi.results.report import Report
 from sqlkpi.results.segments import Segments
 from sqlkpi.results.why import Why
 from sqlkpi.sources.base import Source
+from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.period import DAY, Period, last_complete
 from sqlkpi.spec.segment import segment_label
 from sqlkpi.store import publish_job
@@ -57,6 +59,7 @@ class Drafter:
         config, moment, name = self._config, self._moment, self._name
         last_day = levels.last_day(self._seen, config.timezone) if config.time else None
         period = self._period(last_day) if config.time else None
+        caveats = tuple(self._notes)
         start = period.first_day if period else config.calendar.start_of(moment.as_of)
         model = modelled(self._job, name, self._whole, self._seen, moment, self._past)
         report = self._report(period, model)
@@ -102,7 +105,7 @@ class Drafter:
             ),
             report_text=report_text(report, check_report_name(path)),
             findings=findings,
-            news=message.news(name, start, period, report, lines, alerts),
+            news=message.news(name, start, period, report, [*lines, *caveats], alerts),
             writes=[*publishing, *model.writes],
             notes=[*self._notes, *report.notes],
         )
@@ -163,6 +166,8 @@ class Drafter:
         if not config.publish.enabled:
             return []
         writes: list[Write] = []
+        kind = report.kpi.kind
+        has_causes = period is not None and kind is not KpiKind.AGGREGATE
         request = publish_job.Request(
             by=measure.by,
             bins=measure.bins,
@@ -170,8 +175,8 @@ class Drafter:
             db=self._job.db,
             name=self._name,
             replace=config.replace,
-            find_segments=lambda: self._segments(report),
-            find_causes=(lambda: self._why(report, period)) if period else None,
+            find_segments=(lambda: self._segments(report)) if kind in RANKABLE else None,
+            find_causes=(lambda: self._why(report, period)) if has_causes else None,
             defer=writes.append,
         )
         with self._whole.scope.asking() as reader:

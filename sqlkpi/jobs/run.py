@@ -191,6 +191,9 @@ class _Runner:
             RUNS.write(database, runs)
 
     def _record_failure(self, error: Error) -> None:
+        db = self.job.db
+        if isinstance(db, Path) and db == self.job.source and not db.exists():
+            return  # A misspelt source must not come into being.
         seconds = (now() - self.started_at).total_seconds()
         records = [
             RunRecord(self.started_at, seconds, name, "failed", str(error), self._as_of)
@@ -200,6 +203,6 @@ class _Runner:
         with (
             suppress(Error),
             closing(DuckDBEngine(EngineOptions(wait=self.options.wait))) as engine,
-            writing(self.job.db, engine) as database,
+            writing(db, engine) as database,
         ):
             RUNS.add(database, records)

@@ -15,8 +15,14 @@ def shop(server, tmp_path, monkeypatch):
     monkeypatch.setenv("SERVER", server.url)
     shop = Shop(tmp_path).fill(range(14))
     rows = pa.Table.from_pandas(shop.rows().astype({"region": object, "device": object}))
+    earlier = server.tables()
     server.create("daily_visits", rows.select(list(shop.rows().columns)))
-    return shop
+    yield shop
+    views = [f"daily_{each}" for each in ("scored", "source", "tree", "gain", "trend")]
+    for name in filter(server.tables().__contains__, views):
+        server.run(f"DROP VIEW {name}")
+    for name in server.tables() - earlier:
+        server.run(f"DROP TABLE {name}")
 
 
 def test_with_a_local_db_the_server_is_only_read(server, shop):

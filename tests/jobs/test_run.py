@@ -209,3 +209,10 @@ def test_a_run_that_cannot_get_its_turn_gives_75(shop):
             refused = subprocess.run(command, capture_output=True, text=True)
         assert (refused.returncode, "--wait" in refused.stderr) == (75, True)
     assert not shop.report_path.exists()
+
+
+def test_a_missing_source_database_is_not_created(tmp_path):
+    (tmp_path / "sqlkpi.toml").write_text('source = "shpo.duckdb"\nkpi = "converted"')
+    with pytest.raises(sqlkpi.InputError, match="no database"):
+        sqlkpi.run(tmp_path / "sqlkpi.toml")
+    assert not (tmp_path / "shpo.duckdb").exists()
