@@ -50,13 +50,16 @@ def cause_sentence(why: Why, cause: Cause) -> str:
     effect = f"That accounts for {signed(kpi, cause.effect)}."
     before, after = (words.kpi_value(kpi, each) for each in (cause.kpi_before, cause.kpi_after))
     share_before, share_after = map(words.percent, (cause.share_before, cause.share_after))
+    level = "a total" if kpi.kind is KpiKind.SUM else "a KPI"
     if not cause.n_before:
-        return f"{name} is new, with {share_after} of traffic and a KPI of {after}. {effect}"
+        return f"{name} is new, with {share_after} of traffic and {level} of {after}. {effect}"
     if not cause.n_after:
-        return f"{name} is gone; it had {share_before} of traffic and a KPI of {before}. {effect}"
+        return f"{name} is gone; it had {share_before} of traffic and {level} of {before}. {effect}"
     moved = _moved(kpi, cause.kpi_before or 0, cause.kpi_after or 0)
     if cause.kind == "rate":
-        return f"{name} {moved}, on {share_after} of traffic. {effect}"
+        is_against = ((cause.kpi_after or 0) - (cause.kpi_before or 0)) * cause.effect <= 0
+        unlike = f", {'above' if cause.effect > 0 else 'below'} the trend" if is_against else ""
+        return f"{name} {moved}{unlike}, on {share_after} of traffic. {effect}"
     if kpi.kind is KpiKind.SUM:
         rows = f"{words.number(cause.n_before)} to {words.number(cause.n_after)} rows"
         return f"{name} {moved}, as it went from {rows}. {effect}"

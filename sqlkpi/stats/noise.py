@@ -140,7 +140,7 @@ def _line(own: Noise, size: Floats) -> Noise:
     )
 
 
-def cell_shock(misfit: Floats, size: Floats, fitted: int) -> float:
+def cell_shock(misfit: Floats, size: Floats, fitted: int, picked: int) -> float:
     """The variance of shifts that are each cell's own, where the cells clearly show any.
 
     `misfit` would average 1 + shock x size. It is capped, so a few odd cells count for little.
@@ -148,7 +148,7 @@ def cell_shock(misfit: Floats, size: Floats, fitted: int) -> float:
     misfit, size = misfit[size >= _FEWEST_COUNTS], size[size >= _FEWEST_COUNTS]
     if len(size) - fitted < _FEWEST_CELLS:
         return 0.0
-    misfit = misfit * len(size) / (len(size) - fitted)
+    misfit = misfit * len(size) / max(len(size) - fitted - picked, len(size) / 4)
 
     def surplus(shock: float) -> float:
         weight = np.minimum(size, np.quantile(size, 0.9)) / (1 + shock * size)

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from sqlkpi.analysis.why.tallies import Tally, Values
+from sqlkpi.results.why import Cause
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import value_label
 
@@ -16,18 +18,38 @@ _TRACE = 0.1
 _LIKE_SHARES = 1.35
 
 
-def data_notes(values: Sequence[Values], whole: Tally, min_n: float) -> Iterator[str]:
+class Renaming(NamedTuple):
+    dimension: str
+    old: object
+    new: object
+
+
+def missing_notes(values: Sequence[Values], whole: Tally, min_n: float) -> Iterator[str]:
     for each in values:
-        name = each.dimension.name
-        largest = {key: tally for key, tally in each.largest.items() if tally.reaches(min_n)}
-        if None in largest and (jump := missing_jump(largest[None].n, whole.n)):
-            yield f"Missing values of {name} {jump}. Check how it is recorded."
+        missing = each.largest.get(None)
+        if missing and missing.reaches(min_n) and (jump := missing_jump(missing.n, whole.n)):
+            yield f"Missing values of {each.dimension.name} {jump}. Check how it is recorded."
+
+
+def renamings(values: Sequence[Values], whole: Tally, min_n: float) -> Iterator[Renaming]:
+    for each in values:
         if each.dimension.edges is None:
-            for old, new in _renamed(largest, whole):
-                yield (
-                    f"{name} = {value_label(old)} seems renamed to {value_label(new)}: one went as "
-                    "the other came, with a like share of the rows."
-                )
+            largest = {key: tally for key, tally in each.largest.items() if tally.reaches(min_n)}
+            yield from (Renaming(each.dimension.name, *pair) for pair in _renamed(largest, whole))
+
+
+def renaming_note(renaming: Renaming) -> str:
+    name, old, new = map(value_label, renaming)
+    return f"{name} = {old} seems renamed to {new}: one took the other's share of the rows."
+
+
+def without_renamed(causes: Sequence[Cause], renaming: Renaming) -> list[Cause]:
+    """The going of one name and the coming of the other are no causes, if they cancel out."""
+    segments = [{renaming.dimension: value} for value in (renaming.old, renaming.new)]
+    pair = [cause for cause in causes if cause.kind == "mix" and cause.segment in segments]
+    effects = [cause.effect for cause in pair]
+    cancels = abs(sum(effects)) < sum(map(abs, effects)) / 4
+    return [cause for cause in causes if not (cancels and cause in pair)]
 
 
 def missing_jump(missing: Sequence[float], rows: Sequence[float]) -> str | None:

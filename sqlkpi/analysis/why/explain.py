@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from sqlkpi.analysis.choosing import named_or_chosen
 from sqlkpi.analysis.gain import check_ranking
 from sqlkpi.analysis.tree import Pruning
+from sqlkpi.analysis.why import checks
 from sqlkpi.analysis.why.breakdown import break_down
 from sqlkpi.analysis.why.causes import Account, account_for
-from sqlkpi.analysis.why.checks import data_notes, missing_jump, reversal_notes
 from sqlkpi.analysis.why.grid import fetch_grid
 from sqlkpi.analysis.why.periods import Comparison, settle
 from sqlkpi.analysis.why.screening import choose_axes
@@ -68,7 +68,11 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
     _note_findings(
         question, comparison, cube, min_n, is_real=is_significant or bool(account.causes)
     )
-    causes = account.causes[: request.top]
+    causes = list(account.causes)
+    for renaming in checks.renamings(cube.values, whole, min_n):
+        reader.note(checks.renaming_note(renaming))
+        causes = checks.without_renamed(causes, renaming)
+    causes = causes[: request.top]
     result = Why(
         kpi=question.kpi,
         before=whole.kpi(kind, 0),
@@ -80,7 +84,7 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
         p_value=account.p_value,
         significant=is_significant,
         everywhere=account.everywhere,
-        causes=causes,
+        causes=tuple(causes),
         skipped=skipped,
     )
     if request.breakdown is not None and is_defined:
@@ -140,11 +144,11 @@ def _note_findings(
 ) -> None:
     reader, kpi, whole = question.reader, question.kpi, cube.whole
     rows = [n + missing for n, missing in zip(whole.n, cube.unlabelled, strict=True)]
-    if jump := missing_jump(cube.unlabelled, rows):
+    if jump := checks.missing_jump(cube.unlabelled, rows):
         reader.note(f"Missing values of {kpi.text} {jump}. Those rows are left out.")
-    for note in data_notes(cube.values, whole, min_n):
+    for note in checks.missing_notes(cube.values, whole, min_n):
         reader.note(note)
-    for note in reversal_notes(cube.values, whole, kpi.kind) if is_real else ():
+    for note in checks.reversal_notes(cube.values, whole, kpi.kind) if is_real else ():
         reader.note(note)
     before, after = comparison.periods
     if kpi.kind is KpiKind.SUM and before.length != after.length:

@@ -21,7 +21,7 @@ from sqlkpi.stats.shifts import deviance
 
 _MOST_SUSPECTS = 8
 _SHORTLIST = 24
-_PASSES = 3
+_PASSES = 4
 _ECHO = 0.05
 # What it costs to claim that everything moved as well, in units of deviance.
 _COMMON_COST = 4.0
@@ -47,7 +47,7 @@ def search(
         state = _Search(candidates, contrast, slices, shock, alpha, is_steady)
         suspects, runner_up = state.run()
         seen = state.shock_left(suspects)
-        if seen <= 1.5 * shock:
+        if seen <= 1.2 * shock:
             break
         shock = seen
     return state.findings(suspects, runner_up)
@@ -76,7 +76,7 @@ class _Search:
         self.noise = Noise(ratio.clip(1e-300), slices.freedom)
         if shock:
             own = divide(candidates.total((information * self.weight) ** 2), self.size)
-            freedom = np.full(self.size.shape, np.count_nonzero(information) / 2)
+            freedom = np.full(self.size.shape, np.count_nonzero(information) / 3)
             self.noise = self.noise.raised_to(
                 Noise(contrast.scale * thinned + shock * own, freedom)
             )
@@ -117,13 +117,14 @@ class _Search:
         misfit = deviance(*counts, part) / ratio
         # A cause seldom strikes all its cells alike, and that is no reason to doubt it.
         outside = ~self.candidates.masks(suspects[:1]).any(axis=0)
-        return cell_shock(misfit[outside], size[outside], len(suspects) + 1)
+        # A suspect was picked for fitting well, so it uses up more than one degree of freedom.
+        return cell_shock(misfit[outside], size[outside], len(suspects) + 1, 2 * len(suspects))
 
     def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> Model:
         return Model(self.counts if counts is None else counts, self.candidates.masks(suspects))
 
     def _rough_gains(self, model: Model) -> Floats:
-        """For every candidate, as if the other shifts stayed put. Quick, and enough to shortlist."""
+        """For every candidate, as if the other shifts stayed put: enough for a shortlist."""
         both = self.counts.sum(axis=0)
         by_cell = np.column_stack([*self.counts, both * model.part])
         inside = self.candidates.total(by_cell)
