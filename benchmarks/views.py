@@ -52,22 +52,25 @@ def compare(shape: Shape, form: str, folder: Path) -> None:
     with sqlkpi.open(source, kpi="converted") as visits:
         visits.publish(by, db=db, snapshot=snapshot, segments=False)
     rows = "visits" if form == "table" else "kpi_source"
+    same_columns = ", ".join(["depth", *by, "n", "kpi"])
     timings = race(
         {
             "hand-written ROLLUP": partial(ask, db, by_hand(table, by)),
             "live kpi_tree": partial(ask, db, "FROM kpi_tree"),
+            "  only the ROLLUP's columns": partial(ask, db, f"SELECT {same_columns} FROM kpi_tree"),
             "drill_down macro": partial(ask, db, f"FROM drill_down('{rows}', {by}, 'converted')"),
             "snapshot kpi_tree": partial(ask, snapshot, "FROM kpi_tree"),
         },
         rounds=9,
     )
-    hand, live, macro, stored = timings.values()
-    for timing in (live, macro):
+    hand, live, narrow, macro, stored = timings.values()
+    for timing in (live, narrow, macro):
         assert all(map(isclose, timing.answer, hand.answer)), "The trees differ."
     # Folding keeps each level's conversions, but drops the levels under a folded node.
     assert isclose(stored.answer[0], hand.answer[0], rel_tol=1e-3), "The snapshot differs."
     report(f"{shape.rows:,} rows, {len(by)} levels, {form}", timings)
-    print(f"  live takes {live.seconds / hand.seconds:.2f}x the ROLLUP's time (goal: at most 1.25)")
+    whole, same = (each.seconds / hand.seconds for each in (live, narrow))
+    print(f"  live takes {whole:.2f}x its time, {same:.2f}x for the same columns (goal: 1.25)")
     print(f"  the snapshot is {hand.seconds / stored.seconds:.0f}x faster than it (goal: 10)")
 
 

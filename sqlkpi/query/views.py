@@ -47,9 +47,7 @@ def level_of(
         this=after_name(" " if is_range else " = ", shown),
         expressions=[after_name(f" = {MISSING}")],
     )
-    # Levels are joined by a slash, so one in a value is doubled: two values never read as one.
-    escaped = exp.Replace(this=text, expression=literal("/"), replacement=literal("//"))
-    key = exp.Coalesce(this=after_name("=", escaped), expressions=[after_name("?")])
+    key = exp.Coalesce(this=after_name("=", text), expressions=[after_name("?")])
     own_key: exp.Expr = key
     if is_other is not None:
         is_folded = is_other.and_(own("depth").eq(position))
@@ -66,7 +64,7 @@ def node_names(levels: Sequence[Level]) -> list[exp.Expr]:
     """NODE_NAMES. An id is a hash of the node's segment, so no other row can change it."""
     labels, keys, parent_keys = zip(*levels, strict=True) if levels else ([literal("")],) * 3
     is_root = own("depth").eq(0)
-    path = when(is_root, literal(segment_label({})), _listed(labels, ", "))
+    path = when(is_root, literal(segment_label({})), _listed(labels, literal(", ")))
     names = (path, _hashed(keys), when(own("depth") > 0, _hashed(parent_keys)))
     return list(map(as_own, names, NODE_NAMES))
 
@@ -132,10 +130,12 @@ def _joined(first: exp.Expr, *rest: exp.Expr) -> exp.Expr:
     return joined
 
 
-def _listed(parts: Sequence[exp.Expr], separator: str) -> exp.Expr:
+def _listed(parts: Sequence[exp.Expr], separator: exp.Expr) -> exp.Expr:
     """NULLs are left out."""
-    return exp.ConcatWs(expressions=[literal(separator), *(p.copy() for p in parts)], coalesce=True)
+    return exp.ConcatWs(expressions=[separator, *(p.copy() for p in parts)], coalesce=True)
 
 
 def _hashed(keys: Sequence[exp.Expr]) -> exp.Expr:
-    return exp.Left(this=exp.MD5(this=_listed(keys, "/")), expression=literal(_ID_LENGTH))
+    # ASCII's unit separator: with a printable one, "x/b=y" alone would read as x and then y.
+    separator = exp.Chr(expressions=[literal(31)])
+    return exp.Left(this=exp.MD5(this=_listed(keys, separator)), expression=literal(_ID_LENGTH))

@@ -1,5 +1,7 @@
 """The macros in a DuckDB database. All names that are published there share them."""
 
+from functools import cache
+
 from sqlkpi.cells.kpi import SPELLINGS
 from sqlkpi.engines.base import OWN_MARK
 from sqlkpi.engines.duckdb import DuckDBEngine
@@ -27,11 +29,11 @@ def put_macros(database: Database, notes: list[str]) -> list[PublishedObject]:
         notes.append("The macros are left out, as only DuckDB has them.")
         return []
     users_own, made = _drop_own(engine)[1], []
-    for name, (create, about) in _MACROS.items():
+    for name, (_, about) in _MACROS.items():
         if name in users_own:
             notes.append(f"{database.label} has a macro {name} of its own, which is left alone.")
             continue
-        engine.execute(create(SPELLINGS))
+        engine.execute(_statement(name))
         engine.execute(f"COMMENT ON MACRO TABLE {name} IS {to_sql(literal(f'{about} {OWN_MARK}'))}")
         made.append(_described(database, name))
     return made
@@ -41,6 +43,11 @@ def drop_macros(database: Database) -> list[PublishedObject]:
     if not isinstance(database.engine, DuckDBEngine):
         return []
     return [_described(database, name) for name in _drop_own(database.engine)[0]]
+
+
+@cache
+def _statement(name: str) -> str:
+    return _MACROS[name][0](SPELLINGS)
 
 
 def _drop_own(engine: DuckDBEngine) -> tuple[list[str], list[str]]:

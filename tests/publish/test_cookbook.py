@@ -1,4 +1,4 @@
-"""Every query in docs/cookbook.md, in clients that have no sqlkpi."""
+"""Every query in docs/cookbook.md, in clients that have no sqlkpi, and the map of sql/."""
 
 import hashlib
 import re
@@ -9,6 +9,7 @@ import pytest
 
 import sqlkpi
 from sqlkpi.jobs.samples import shop_visits
+from sqlkpi.query.steps import SQL_FOLDER
 from tests.publish.shop import assert_same, query, store
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text(encoding="utf-8")
@@ -79,3 +80,9 @@ def test_lift_by_decile(demo, visits):
     lifts = [row["lift"] for row in answer(demo, "Lift by decile")]
     assert lifts == pytest.approx(list(rates / visits.converted.mean()))
     assert lifts[0] > 1.5 > 0.7 > lifts[-1]
+
+
+def test_the_map_of_the_sql_folder_links_every_step():
+    linked = re.findall(r"\]\((\S+\.sql)\)", (SQL_FOLDER / "README.md").read_text("utf-8"))
+    steps = [path.relative_to(SQL_FOLDER).as_posix() for path in SQL_FOLDER.rglob("*.sql")]
+    assert sorted(linked) == sorted(steps)

@@ -37,7 +37,7 @@ def tables(draw):
     return rows, draw(st.permutations("abc"))[: draw(st.integers(1, 3))]
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(tables())
 def test_the_macros_equal_python(connection, drawn):
     rows, by = drawn

@@ -40,11 +40,17 @@ def everything_in(path):
     return f"{rows} {path.read_bytes()}"
 
 
-def test_it_holds_the_live_numbers_and_no_rows(published, snapshot, client):
-    before = published.read_bytes()
+@pytest.fixture(scope="module")
+def whole_snapshot(published, tmp_path_factory):
+    path, before = tmp_path_factory.mktemp("snapshot") / "results.duckdb", published.read_bytes()
     asked = ("--kpi", "converted", "--by", ",".join(BY), "--time", "day")
-    sqlkpi_command("publish", published, *asked, "--snapshot", snapshot)
+    sqlkpi_command("publish", published, *asked, "--snapshot", path)
     assert published.read_bytes() == before
+    return path
+
+
+def test_it_holds_the_live_numbers_and_no_rows(published, whole_snapshot, client):
+    snapshot = whole_snapshot
     assert objects(snapshot) == TABLES
     made = " UNION ALL ".join(f"SELECT count(made_at) AS n FROM {name}" for name in TABLES)
     assert all(row["n"] for row in client(snapshot, made))

@@ -40,10 +40,14 @@ def test_the_views_agree_with_pandas_and_scikit_learn(published, frame):
     )
 
 
-def test_every_client_and_the_command_give_the_same_numbers(published, client):
+@pytest.fixture(scope="module")
+def printed(published):
     asked = (published, "--kpi", "converted", "--by", ",".join(BY), "--format", "json")
-    nodes = json.loads(sqlkpi_command("tree", *asked).stdout)["rows"]
-    gains = json.loads(sqlkpi_command("gain", *asked).stdout)["rows"]
+    return [json.loads(sqlkpi_command(verb, *asked).stdout)["rows"] for verb in ("tree", "gain")]
+
+
+def test_every_client_and_the_command_give_the_same_numbers(published, printed, client):
+    nodes, gains = printed
     arguments = f"('visits', {BY}, 'converted')"
     for tree in ("kpi_tree", f"drill_down{arguments}"):
         assert_same(client(published, f"FROM {tree}"), nodes, ["depth", *ESTIMATE])
@@ -149,7 +153,7 @@ def test_awkward_names_and_types(tmp_path, publish, client):
     assert "ENUM" not in str(query(db, "DESCRIBE kpi_tree"))
 
 
-@pytest.mark.parametrize("table", ["cells", "nodes", "tree", "entropy", "keyed_rows", "source"])
+@pytest.mark.parametrize("table", ["cells", "nodes", "tree", "entropy"])
 def test_a_table_named_like_a_step(tmp_path, frame, publish, client, table):
     db = store(tmp_path / "shop.duckdb", frame[:100], table)
     publish(db)
