@@ -132,7 +132,4 @@ def _from_table(db: Any, name: str) -> Iterator[tuple[Engine, exp.Select]]:
 
 
 def _table(engine: Engine, query: exp.Select) -> Table:
-    names = query.named_selects
-    return Table(
-        [c.name for c in engine.describe(query)] if query.is_star else names, engine.fetch(query)
-    )
+    return Table([each.name for each in engine.describe(query)], engine.fetch(query))

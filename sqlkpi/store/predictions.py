@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from sqlkpi.spec.column import free_names
 from sqlkpi.store.database import Database, writing
 from sqlkpi.store.ledger import Ledger
 from sqlkpi.store.models import now
-from sqlkpi.store.publish_target import file_behind, file_of, is_same_file, writing_to
+from sqlkpi.store.publish_target import file_behind, file_of, is_same_file
 
 MADE_AT = "made_at"
 
@@ -99,11 +99,9 @@ def _writing_from(
     elif is_connection(db):
         with source.reading():
             frame = engine.frame(query)
-        with writing_to(source, db) as database:
-            local = database.engine
-            held = isinstance(local, DuckDBEngine) and local.registered("_sqlkpi_scored", frame)
-            with held or nullcontext():
-                yield database, exp.select("*").from_(table("_sqlkpi_scored"))
+        local = DuckDBEngine(connection=db)
+        with local.registered("_sqlkpi_scored", frame), writing(db, local) as database:
+            yield database, exp.select("*").from_(table("_sqlkpi_scored"))
     elif is_same_file(file_of(source), file_behind(db)):
         with writing(db, engine) as database:
             yield database, query

@@ -53,10 +53,7 @@ def _tree(trained: Trained) -> RenderableType:
         at, depth = shown[-1]
         if (split := model.nodes[at].split) and at in opened:
             waiting += [(split.right, depth + 1), (split.left, depth + 1)]
-    scores = {
-        at: model.probability(at) or model.nodes[at].value[0] * model.is_regression
-        for at, _ in shown
-    }
+    scores = {at: model.probability(at) or model.nodes[at].value[-1] for at, _ in shown}
     largest = max(map(abs, scores.values()))
     table = grid("", "n", score_label(model), "", "", left=(0, 3, 4))
     for (at, _), guide in zip(shown, guides([depth for _, depth in shown]), strict=True):
