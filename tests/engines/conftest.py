@@ -1,4 +1,4 @@
-"""SQLKPI_ENGINES names the engines to test, as in duckdb,postgres,spark. None is skipped."""
+"""SQLKPI_ENGINES names the engines to test, as in duckdb,postgres,spark. An absent one fails."""
 
 import os
 

@@ -3,6 +3,7 @@
 import pytest
 
 import sqlkpi
+from sqlkpi.engines import remote
 from tests.engines.tables import LONG_NAME, TABLES, VISITS, approximately
 
 ODD_NAMES = ['Odd `name` "%s"', "select", "n", "depth", "${v}", "geo.region", LONG_NAME]
@@ -59,6 +60,24 @@ def test_tree_wholly_on_the_server(server, nothing_held, case):
 @pytest.mark.parametrize("case", ["classes", "mean"])
 def test_gain_wholly_on_the_server(server, nothing_held, case):
     assert_same(server, "gain", *GAINS[case])
+
+
+def test_too_many_cells_are_not_sent(server, monkeypatch):
+    monkeypatch.setattr(remote, "MOST_HELD_CELLS", 20)
+    with server.open("visits", "bought") as visits:
+        gains = visits.gain(by=["visitor"]).rows
+        assert visits.scope.source.engine.rows_received < 100
+    assert gains == approximately(sqlkpi.open(VISITS, "bought").gain(by=["visitor"]).rows)
+
+
+def test_ten_times_the_rows_bring_back_no_more(server):
+    def received(copies):
+        query = " UNION ALL ".join(["SELECT region, device, bought FROM visits"] * copies)
+        with sqlkpi.open(server.source, "bought", query=query) as visits:
+            assert visits.tree(by=["region", "device"]).rows[0]["n"] == 6000 * copies
+            return visits.scope.source.engine.rows_received
+
+    assert 0 < received(10) == received(1) < 50
 
 
 def test_folded_tree(site):

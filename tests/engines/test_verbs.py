@@ -14,12 +14,13 @@ CALLS = {
     "why by an instant": ("why", "converted", {"time": "moment"}, {"by": BY[:2], **WEEKS}),
     "train": ("train", "converted", {}, {"by": [*BY, "score"], "db": False}),
 }
-# Each costs Spark many jobs and runs no kind of SQL that those above do not.
+# On PostgreSQL alone: each costs Spark many jobs.
 MORE_CALLS = {
     "segments of a mean, by visitor": ("segments", "spend", {"unit": "visitor"}, {"by": BY}),
     "segments of a ratio": ("segments", "sum(wins) / sum(tries)", {}, {}),
     "why by a clock": ("why", "sum(spend)", {"time": "clock"}, {"by": BY, "week_start": "sunday"}),
     "why by a date": ("why", "bought", {"time": "day"}, {"breakdown": ["region"]}),
+    "why by text": ("why", "bought", {"time": "day::TEXT"}, {"by": BY[:2], "period": "day"}),
     "train on classes": ("train", "plan", {}, {"by": ["device", "fee", "is_new"], "db": False}),
     "train by visitor": ("train", "bought", {"unit": "visitor"}, {"by": BY, "db": False}),
     "train by time": ("train", "spend", {"time": "moment"}, {"by": BY, "db": False}),

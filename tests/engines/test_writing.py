@@ -3,11 +3,12 @@
 import json
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 import sqlkpi
 from tests.engines.servers import PASSWORD
-from tests.engines.tables import VISITS, approximately
+from tests.engines.tables import ODD_VALUES, VISITS, approximately
 
 BY = ["region", "device"]
 SCORES = "SELECT visit_id, probability, prediction, leaf FROM {} ORDER BY visit_id"
@@ -38,6 +39,17 @@ def test_a_model_from_elsewhere_is_scored_into_a_table_by_the_engine(site, model
         model.predict(visits, db=site.source, into="scores", keep="visit_id")
         assert getattr(visits.scope.source.engine, "rows_received", 0) < 100
     assert rows_of(site.run(SCORES.format("scores"))) == expected_scores
+
+
+def test_a_model_with_many_odd_labels_scores_alike(server):
+    labels = pa.array([f"{ODD_VALUES[at % 12]},|{at % 300}" for at in range(6000)])
+    won = pa.array([at % 300 % 7 < 3 for at in range(6000)])
+    rows = pa.table({"visit_id": VISITS["visit_id"], "label": labels, "won": won})
+    server.create("labelled", rows)
+    trained = sqlkpi.open(rows, "won").train(by=["label"])
+    scored = trained.predict(server.open("labelled"), keep="visit_id").rows
+    predicted = {row["visit_id"]: row["prediction"] for row in scored}
+    assert predicted == dict(enumerate(won.to_pylist()))
 
 
 def test_published_views_give_the_verbs_numbers(site, in_memory):
@@ -115,7 +127,8 @@ def test_a_run_stores_its_results_and_writes_the_same_report(site, tmp_path):
     place = f"source = '{site.url}'\ndb = '{site.url}'\ntable = 'visits'"
     text = run(tmp_path / "engine", place)
     found = json.loads(text)
-    for part in ("tree", "gain", "segments", "why", "trend"):
+    assert found["rows"] == approximately(expected["rows"])
+    for part in ("gain", "segments", "why", "trend"):
         assert found[part]["rows"] == approximately(expected[part]["rows"]), part
     assert site.run("SELECT count(*) FROM weekly_predictions") == [(6000,)]
     assert site.run("SELECT status FROM _sqlkpi_runs") == [("ok",)]
