@@ -15,8 +15,9 @@ _LONGEST_STEP = 2.0
 _RIDGE = 1e-10
 
 
-def deviance(before: Floats, after: Floats, part: Floats) -> Floats:
+def deviance(counts: Floats, part: Floats) -> Floats:
     """Each group's misfit, if `part` of its counts were expected in the later period."""
+    before, after = counts
     both = before + after
     part = np.clip(part, 1e-15, 1 - 1e-15)
     misfit: Floats = 2 * (rel_entr(after, both * part) + rel_entr(before, both * (1 - part)))

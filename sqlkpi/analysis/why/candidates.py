@@ -13,6 +13,9 @@ from sqlkpi.analysis.why.screening import MOST_CONDITIONS
 from sqlkpi.spec.segment import Range, Segment
 from sqlkpi.stats.independence import Floats
 
+# Real noise has longer tails than the tests assume.
+_MARGIN = 2.5
+
 Conditions = tuple[tuple[int, int, int], ...]
 """For each axis in play: its position, and the lowest and the highest code that match."""
 
@@ -54,7 +57,7 @@ class Candidates:
             known = [grid.codes[axis, first] < len(grid.keys[axis]) for axis in view]
             is_named.append(np.all(known, axis=0))
         self._first = np.concatenate(firsts)
-        self.rivals: Floats = np.concatenate(rivals).astype(float)
+        self.rivals: Floats = np.concatenate(rivals) * _MARGIN
         """What a p-value is multiplied by, for the search."""
         self.order = np.repeat(list(map(len, self._axes)), list(map(len, firsts)))
         """Each candidate's number of conditions."""

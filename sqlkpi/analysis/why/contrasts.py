@@ -152,9 +152,8 @@ def _measured(
     variance = information * divide(squares.sum(axis=0), expected.sum(axis=0))
     if expected.any():
         # One large order in a cell with nothing to hold it against is all noise.
-        is_lone = (
-            (expected == 0) & (grid.by_period(total) > 0) & expected.any(axis=1)[:, None]
-        ).any(axis=0)
+        is_lone = (expected == 0) & (grid.by_period(total) > 0)
+        is_lone = is_lone[expected.sum(axis=1) > 0].any(axis=0)
         variance = np.where(is_lone, np.maximum(variance, change**2), variance)
     floor = _NOISELESS * float(information.mean()) + 1e-300
     return replace(contrast, variance=variance, scale=max(scale, floor), freedom=max(freedom, 1))

@@ -38,5 +38,7 @@ class Model:
         design = np.zeros((2 * groups, terms + 1))
         design[:, :terms], design[:groups, terms] = np.tile(self._design, (2, 1)), 1
         shifts, parts = fit_shifts(design, before, after)
-        gain = deviance(before, after, np.tile(self._parts, 2)) - deviance(before, after, parts)
+        gain = deviance(np.stack([before, after]), np.tile(self._parts, 2)) - deviance(
+            np.stack([before, after]), parts
+        )
         return gain.sum(axis=1).clip(0), shifts[:, 0]

@@ -36,5 +36,5 @@ def overall_p_value(
         slices = [slice_residuals(total[:, s], base[:, s], common=False) for s in grid.spans]
         noise = noise.raised_to(slice_noise(slices, in_step=grid.is_in_step))
     exposure = grid.by_period(base)
-    gain = deviance(*grid.by_period(total).clip(0), exposure[1] / exposure.sum())
+    gain = deviance(grid.by_period(total).clip(0), exposure[1] / exposure.sum())
     return float(noise.p_value(gain)[0])

@@ -40,8 +40,8 @@ def choose_axes(
     if not values or (fits and len(values) <= _MOST_DIMENSIONS):
         return list(map(Axis, values))
     if len(values) > _MOST_DIMENSIONS:
-        keys = dict.fromkeys(key for lead in _leads(question, cube, values, 1) for key in lead)
-        values = [each for each in values if each.key in list(keys)[:_MOST_DIMENSIONS]]
+        best = dict.fromkeys(key for lead in _leads(question, cube, values, 1) for key in lead)
+        values = [each for each in values if each.key in list(best)[:_MOST_DIMENSIONS]]
     room = min(max(sum(cube.whole.n) / _ROWS_PER_CELL, _FEWEST_CELLS), _MOST_CELLS)
     kept: dict[str, set[object]] = {each.key: set() for each in values}
     for lead in _leads(question, cube, values, MOST_CONDITIONS):

@@ -13,7 +13,7 @@ from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
 from sqlkpi.analysis.why.grid import Ints, Mask
 from sqlkpi.analysis.why.model import Model
-from sqlkpi.analysis.why.tidying import absorbed, joined, narrowed
+from sqlkpi.analysis.why.tidying import CLEARLY_MOVED, absorbed, joined, narrowed
 from sqlkpi.analysis.why.unrest import noise_of
 from sqlkpi.stats.independence import Floats
 from sqlkpi.stats.noise import Noise, cell_shock, divide
@@ -21,7 +21,7 @@ from sqlkpi.stats.shifts import deviance
 
 _MOST_SUSPECTS = 8
 _SHORTLIST = 24
-_PASSES = 4
+_PASSES = 3
 _ECHO = 0.05
 # What it costs to claim that everything moved as well, in units of deviance.
 _COMMON_COST = 4.0
@@ -47,7 +47,7 @@ def search(
         state = _Search(candidates, contrast, slices, shock, alpha, is_steady)
         suspects, runner_up = state.run()
         seen = state.shock_left(suspects)
-        if seen <= 1.2 * shock:
+        if seen <= 1.5 * shock:
             break
         shock = seen
     return state.findings(suspects, runner_up)
@@ -76,7 +76,7 @@ class _Search:
         self.noise = Noise(ratio.clip(1e-300), slices.freedom)
         if shock:
             own = divide(candidates.total((information * self.weight) ** 2), self.size)
-            freedom = np.full(self.size.shape, np.count_nonzero(information) / 3)
+            freedom = np.full(self.size.shape, np.count_nonzero(information) / 2)
             self.noise = self.noise.raised_to(
                 Noise(contrast.scale * thinned + shock * own, freedom)
             )
@@ -91,7 +91,9 @@ class _Search:
                 runner_up = best
                 break
             tried.add((best, *suspects))
-            suspects = self._pruned(self._refined([*suspects, best]))
+            suspects = [*suspects, best]
+            if best in self._pruned(list(suspects), on_every_scale=True):
+                suspects = self._pruned(self._refined(suspects))
         return suspects, runner_up
 
     def findings(self, suspects: list[Suspect], runner_up: Suspect | None) -> Findings:
@@ -114,11 +116,11 @@ class _Search:
         information = contrast.information()
         ratio = np.maximum(divide(contrast.variance, information), contrast.scale)
         size = counts.sum(axis=0) * part * (1 - part) / ratio
-        misfit = deviance(*counts, part) / ratio
+        misfit = deviance(counts, part) / ratio
         # A cause seldom strikes all its cells alike, and that is no reason to doubt it.
         outside = ~self.candidates.masks(suspects[:1]).any(axis=0)
         # A suspect was picked for fitting well, so it uses up more than one degree of freedom.
-        return cell_shock(misfit[outside], size[outside], len(suspects) + 1, 2 * len(suspects))
+        return cell_shock(misfit[outside], size[outside], len(suspects) + 1, len(suspects))
 
     def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> Model:
         return Model(self.counts if counts is None else counts, self.candidates.masks(suspects))
@@ -130,7 +132,7 @@ class _Search:
         inside = self.candidates.total(by_cell)
         gains = np.zeros(len(inside))
         for before, after, expected in (inside.T, (by_cell.sum(axis=0) - inside).clip(0).T):
-            gains += deviance(before, after, divide(expected, before + after))
+            gains += deviance(np.stack([before, after]), divide(expected, before + after))
         return gains
 
     def _shortlist(self, scores: Floats, among: Mask) -> list[Suspect]:
@@ -197,7 +199,18 @@ class _Search:
         # A segment and all the rest fit equally well. The one that moved leaves less in common.
         is_best = scores >= scores.max() - 1e-3 - 1e-6 * abs(scores.max())
         best = rivals[int(np.argmin(np.where(is_best, common.round(4), np.inf)))]
+        if best != suspect and self._is_still_needed(suspect, best, others):
+            return suspect
         return best.in_place_of(suspect)
+
+    def _is_still_needed(self, parent: Suspect, heir: Suspect, others: Sequence[Suspect]) -> bool:
+        """A parent must not crumble into its worst parts while the rest of it has moved too."""
+        masks = self.candidates.masks([parent, heir, *others])
+        is_inside = ~(masks[1:] & ~masks[0]).any(axis=1)
+        if not is_inside[1:].any():
+            return False
+        gain = Model(self.counts, masks[1:]).gains(masks[:1])[0][0]
+        return bool(gain > CLEARLY_MOVED * self.contrast.scale)
 
     def _cost_of(self, suspect: Suspect) -> float:
         grown_from = self.candidates.suspect(suspect.candidate).conditions

@@ -15,7 +15,7 @@ from sqlkpi.stats.shifts import deviance
 
 _NEARLY_ALL = 0.85
 _SMALL_PART = 1 / 3
-_CLEARLY_MOVED = 9.0
+CLEARLY_MOVED = 9.0
 _LEANS = 2.0
 _UNEVEN = 0.05
 
@@ -42,7 +42,7 @@ def narrowed(
         & (rest.traffic >= 0.1 * (child.traffic + rest.traffic))
         & (np.abs(rest.points) < _SMALL_PART * np.abs(child.points))
         & (
-            (rest.gain < _CLEARLY_MOVED * contrast.scale)
+            (rest.gain < CLEARLY_MOVED * contrast.scale)
             | (np.abs(rest.shift) < _SMALL_PART * np.abs(child.shift))
         )
     )
@@ -59,7 +59,7 @@ def absorbed(
     """Without the parts of a suspect that struck its cells unevenly anyway: they are one cause."""
     masks = candidates.masks(suspects)
     model = Model(contrast.counts, masks)
-    shifts, misfit = model.shifts[1:], deviance(*contrast.counts, model.part) / contrast.scale
+    shifts, misfit = model.shifts[1:], deviance(contrast.counts, model.part) / contrast.scale
     is_telling = contrast.information() >= contrast.scale
     is_kept = np.ones(len(suspects), bool)
     for parent, child in permutations(range(len(suspects)), 2):
@@ -87,7 +87,7 @@ def joined(
         gain = model.gains(remainder[None])[0][0]
         shift = Model(contrast.counts, np.vstack([masks, remainder])).shifts[-1]
         least = min(shifts[first], shifts[second], key=abs)
-        if gain >= _CLEARLY_MOVED * contrast.scale and shift / least >= _SMALL_PART:
+        if gain >= CLEARLY_MOVED * contrast.scale and shift / least >= _SMALL_PART:
             others = [each for at, each in enumerate(suspects) if at not in (first, second)]
             parent = parent.in_place_of(suspects[first])
             return joined(candidates, contrast, [parent, *(o for o in others if o != parent)])
@@ -104,7 +104,7 @@ def seat_of_change(candidates: Candidates, contrast: Contrast, p_value: float) -
     child, rest = _divided(
         candidates, contrast, everything, np.full(len(everything), contrast.even)
     )
-    overall = deviance(*counts.sum(axis=1), np.array(contrast.even))
+    overall = deviance(counts.sum(axis=1), np.array(contrast.even))
     size = candidates.total(contrast.information())
     is_seat = (
         (size >= _NEARLY_ALL * contrast.information().sum())
@@ -124,7 +124,7 @@ class _Moves:
         part = divide(expected, before + after)
         self.excess = after * (1 - part) - before * part
         self.points = divide(self.excess, self.traffic)
-        self.gain = deviance(before, after, part)
+        self.gain = deviance(np.stack([before, after]), part)
         # Half a count keeps the shift finite where one period has none.
         self.shift = np.log((after + part / 2 + 1e-9) * (1 - part + 1e-9))
         self.shift -= np.log((before + (1 - part) / 2 + 1e-9) * (part + 1e-9))
