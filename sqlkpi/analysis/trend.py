@@ -26,7 +26,7 @@ def trend(question: Question, calendar: Calendar, as_of: dt.date | None = None) 
     day = period_start(time, time_type, Calendar("day", calendar.timezone))
     days = reader.rows([day])
     ends = (end(this=days.value(day)) for end in (exp.Min, exp.Max))
-    in_calendar = days.value(day).between(*map(literal, _CALENDAR))
+    in_calendar = days.value(day).between(literal(_CALENDAR[0]), literal(_CALENDAR[1]))
     extent = days.select(*ends, count_distinct(days.value(day))).where(in_calendar)
     first_day, last_day, day_count = reader.fetch_one(extent)
     if first_day is None:

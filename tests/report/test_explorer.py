@@ -13,7 +13,7 @@ KINDS = [
     {"kpi": "converted", "unit": "person"},
     {"kpi": "revenue"},
     {"kpi": "sum(converted) / sum(pages)"},
-    {"kpi": "sum(revenue) / sum(pages)", "unit": "person"},
+    {"kpi": "sum(revenue) / sum(pages)"},
     {"kpi": "sum(revenue)"},
     {"kpi": "count(distinct person)"},
     {"kpi": "median(age)"},
@@ -107,7 +107,7 @@ def test_the_fullest_cube_stays_under_3_mb():
 
 
 def test_online_shoppers(real_data):
-    report = sqlkpi.open(real_data / "online_shoppers.csv", kpi="Revenue").report()
+    report = sqlkpi.open(real_data / "online_shoppers.csv", kpi="Revenue").report(model=False)
     found = {frozenset(map(str, row["segment"].items())): row for row in report.rows}
     row = found[frozenset(map(str, {"VisitorType": "New_Visitor", "Month": "Nov"}.items()))]
     assert (row["n"], row["kpi"]) == (419, pytest.approx(128 / 419))

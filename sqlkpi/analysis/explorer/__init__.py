@@ -5,7 +5,13 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.analysis.explorer import measuring
-from sqlkpi.analysis.explorer.planning import Plan, PlannedSplit, choose_sets, plan_nodes
+from sqlkpi.analysis.explorer.planning import (
+    MOST_SEGMENTS_A_SET,
+    Plan,
+    PlannedSplit,
+    choose_sets,
+    plan_nodes,
+)
 from sqlkpi.analysis.explorer.suggesting import split_gains
 from sqlkpi.analysis.gain import RANKABLE
 from sqlkpi.cells.question import Question
@@ -17,7 +23,6 @@ from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
 
 MOST_DIMENSIONS = 30
-_MOST_SEGMENTS_A_SET = 20_000
 
 
 def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: float) -> Explorer:
@@ -35,7 +40,7 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     counts = [n_values.get(each.name) for each in dimensions]
     masks = choose_sets(counts, n / max(min_n, 1), scanned, adds_up)
     terms = {name: question.terms[name] for name in sums}
-    query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, _MOST_SEGMENTS_A_SET)
+    query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, MOST_SEGMENTS_A_SET)
     plan = plan_nodes(reader.engine.fetch(query), len(dimensions), masks, min_n)
     nodes = measuring.from_sums(kpi.kind, plan) if adds_up else measuring.from_rows(question, plan)
     gains: Mapping[tuple[int, int], float] = {}

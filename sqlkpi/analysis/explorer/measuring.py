@@ -1,9 +1,10 @@
 """The KPI and its interval for each planned node, by the same SQL as a tree's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -12,13 +13,26 @@ from sqlkpi.analysis.explorer.planning import Plan, PlannedSplit
 from sqlkpi.cells.question import Question
 from sqlkpi.query.conditions import dimension_key, value_condition
 from sqlkpi.query.groupings import positions
-from sqlkpi.query.names import cast, first_of, literal, own, when
+from sqlkpi.query.names import as_own, cast, first_of, literal, own, when
 from sqlkpi.query.rollup import tree_steps
 from sqlkpi.results.base import count
 from sqlkpi.results.explorer import ROOT, Figures
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
+
+
+class _Numbering(NamedTuple):
+    """Tells which node a row is in by a number with a digit for each dimension.
+
+    The digit is 0 for a value that no node here has, as it is in "other".
+    """
+
+    digits: dict[str, exp.Expr]
+    number: exp.Expr
+    """In terms of the digits' names."""
+    nodes: dict[int, int]
+    """By number."""
 
 
 def from_sums(kind: KpiKind, plan: Plan) -> list[Figures]:
@@ -40,18 +54,14 @@ def from_rows(question: Question, plan: Plan) -> list[Figures]:
     for splits in sorted(alike.values(), key=lambda each: all(s.other is None for s in each)):
         wanted = (node for split in splits for node in (*split.children, split.other))
         if any(node is not None and node not in found for node in wanted):
-            found |= _measure(question, *_node_of_each_row(question.dimensions, plan, splits))
-    found = found or _measure(question, literal(0), {})
+            found |= _measure(question, _numbering(question.dimensions, plan, splits))
+    found = found or _measure(question, _Numbering({}, literal(0), {}))
     return [found[node] for node in range(len(plan.sums))]
 
 
-def _node_of_each_row(
+def _numbering(
     dimensions: Sequence[Dimension], plan: Plan, splits: Sequence[PlannedSplit]
-) -> tuple[exp.Expr, dict[int, int]]:
-    """A number for each row, and the node that each number stands for.
-
-    It has a digit for each dimension: 0 for a value that no node here has, as in "other".
-    """
+) -> _Numbering:
     children = [child for split in splits for child in split.children]
     digits: dict[int, dict[Any, int]] = {}
     spelt: dict[int, exp.Expr] = {}
@@ -68,18 +78,22 @@ def _node_of_each_row(
         return sum(digits[at][plan.keys[node][at]] for at in positions(plan.masks[node]))
 
     nodes = {number(child): child for child in children}
-    which = reduce(add, spelt.values())
+    names = {at: f"_sqlkpi_digit_{at}" for at in spelt}
+    which: exp.Expr = reduce(add, map(own, names.values()))
     others = {number(split.parent): split.other for split in splits if split.other is not None}
     if others:
-        above = [each for at, each in spelt.items() if at != splits[0].dimension]
+        above: list[exp.Expr] = [own(n) for at, n in names.items() if at != splits[0].dimension]
         is_shown = exp.In(this=exp.paren(which), expressions=list(map(literal, nodes)))
         which = when(is_shown, which, reduce(add, above) if above else literal(0))
-    return which, nodes | others
+    return _Numbering({names[at]: each for at, each in spelt.items()}, which, nodes | others)
 
 
-def _measure(question: Question, which: exp.Expr, nodes: dict[int, int]) -> dict[int, Figures]:
-    numbered = [Dimension("node", cast(which, "BIGINT"), ColumnType.INTEGER)]
-    steps = tree_steps(question.rows(keep=False), question.kpi, numbered, question.unit)
+def _measure(question: Question, numbering: _Numbering) -> dict[int, Figures]:
+    rows, nodes = question.rows(keep=False), numbering.nodes
+    digits = (as_own(rows.value(each), name) for name, each in numbering.digits.items())
+    rows = replace(rows, origin=rows.select(exp.Star(), *digits).subquery("numbered"), filters=())
+    numbered = [Dimension("node", cast(numbering.number, "BIGINT"), ColumnType.INTEGER)]
+    steps = tree_steps(rows, question.kpi, numbered, question.unit)
     query = steps.finish(steps.from_last(*map(own, ("depth", "dim_1", *Figures._fields))))
     return {
         nodes[number] if depth else ROOT: Figures(count(n), *rest)

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from sqlkpi.query.groupings import positions
 from sqlkpi.results.explorer import ROOT
 
 MOST_CHILDREN = 50
+MOST_SEGMENTS_A_SET = 20_000
 _FREELY_COMBINED = 4
 _MOST_LEVELS = 5
 # About the bytes that a node and a mention of one add to the page, and that all may add.
@@ -18,7 +20,7 @@ _NODE_BYTES, _MENTION_BYTES, _MOST_BYTES = 45, 12, 2_000_000
 _MOST_EXPECTED_NODES = 60_000
 # Each set is a pass over the cells. Sums that do not add up take a query for each, and more.
 _MOST_SETS, _MOST_PASSED_CELLS = 250, 200_000_000
-_DEARER_FROM_ROWS = 16
+_DEARER_FROM_ROWS, _MOST_CELLS_FROM_ROWS = 16, 2_000_000
 
 
 class PlannedSplit(NamedTuple):
@@ -49,13 +51,14 @@ class Plan:
 def choose_sets(
     n_values: Sequence[int | None], most_nodes: float, cells: int, adds_up: bool
 ) -> list[int]:
-    """Every dimension alone, the best four in every combination, then others as far as they fit.
+    """Every dimension alone, the best few in every combination, then others as far as they fit.
 
     Pairs come before triples, and so on. No set is expected to have more than `most_nodes` nodes.
     """
     count = len(n_values)
     chosen = dict.fromkeys(1 << at for at in range(count))
-    chosen.update(dict.fromkeys(range(1, 1 << min(count, _FREELY_COMBINED))))
+    is_slow = not adds_up and cells > _MOST_CELLS_FROM_ROWS
+    chosen.update(dict.fromkeys(range(1, 1 << min(count, _FREELY_COMBINED - is_slow))))
     most_sets = min(_MOST_SETS, _MOST_PASSED_CELLS // max(cells, 1))
     most_sets = count + (most_sets if adds_up else most_sets // _DEARER_FROM_ROWS)
 
@@ -85,7 +88,7 @@ def _remoteness(mask: int) -> int:
 
 def plan_nodes(segments: Sequence[Row], width: int, masks: Sequence[int], min_n: float) -> Plan:
     """From `groupings_query`. Large nodes and good dimensions are opened first."""
-    families = _families(segments, width)
+    families, sizes = _families(segments, width), Counter(row[0] for row in segments)
     offers = {mask: _offers(mask, width, masks) for mask in (0, *masks)}
     plan, known = Plan(), dict[int, int]()
     plan.add(0, (None,) * width, next(row for row in segments if not row[0])[width + 1 :])
@@ -99,6 +102,8 @@ def plan_nodes(segments: Sequence[Row], width: int, masks: Sequence[int], min_n:
             if members := families.get((at, mask, *keys)):
                 urgency = math.inf if node == ROOT else n / remoteness
                 heapq.heappush(waiting, (-urgency, node, at, members))
+            elif sizes[mask | 1 << at] == MOST_SEGMENTS_A_SET:
+                plan.bounded.add(node)
 
     offer(ROOT)
     spent = 0
