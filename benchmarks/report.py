@@ -44,11 +44,13 @@ def verbs(path: Path, by: list[str]) -> None:
 def main(rows: int = 10_000_000) -> None:
     shape = Shape(rows)
     sizes = []
-    for name, path, rounds in (("Parquet", shape.parquet(), 3), ("CSV", shape.csv(), 1)):
+    for name, path, rounds in (("Parquet", shape.parquet(), 2), ("CSV", shape.csv(), 1)):
         contenders = {"report": report, "its verbs, one by one": verbs}
         timings = harness.race(
             {label: partial(work, path, shape.dimensions) for label, work in contenders.items()},
             rounds=rounds,
+            # Six passes over the CSV are slow enough to leave the imports in.
+            warm_up=rounds > 1,
         )
         harness.report(f"A report on {rows:,} rows of {name}, 4 dimensions (target 0.50)", timings)
         size, nodes = timings["report"].answer
