@@ -1,6 +1,6 @@
 """How often alerts fire on ten simulated weeks in which nothing happens, and on a real drop.
 
-python -m benchmarks.alert_noise [--trials 200]
+python -m benchmarks.alert_noise [--trials 100]
 """
 
 import argparse
@@ -28,6 +28,7 @@ class World:
     kpi: str = CONVERSION
     daily_swing: float = 0.0
     """How much each day's rate and traffic differ from the usual, beyond sampling."""
+    weekly_swing: float = 0.0
     last_week: float = 1.0
 
 
@@ -35,7 +36,9 @@ WORLDS = (
     World("steady rate"),
     World("rate that swings 10% a day", daily_swing=0.1),
     World("total that swings 10% a day", "sum(orders)", daily_swing=0.1),
+    World("rate that swings 5% a week", weekly_swing=0.05),
     World("rate that drops by 15%", last_week=0.85),
+    World("rate that drops by 30%", last_week=0.7),
 )
 
 
@@ -47,6 +50,7 @@ def simulate(world: World, seed: int) -> pd.DataFrame:
     day = frame["day"].to_numpy()
     traffic, rate = np.exp(random.normal(0, world.daily_swing, (2, DAYS)))[:, day]
     frame["visits"] = random.poisson(750 * traffic * np.where(day % 7 < 5, 1, 0.6))
+    rate *= np.exp(random.normal(0, world.weekly_swing, DAYS // 7))[day // 7]
     rate *= RATE * np.where(day >= DAYS - 7, world.last_week, 1)
     frame["orders"] = random.binomial(frame["visits"], rate)
     frame["day"] = pd.Timestamp(FIRST_DAY) + pd.to_timedelta(day, unit="D")
@@ -55,7 +59,7 @@ def simulate(world: World, seed: int) -> pd.DataFrame:
 
 def fired(world: World, seed: int) -> list[bool]:
     rules = [AlertTable(change="any")]
-    if world.kpi == CONVERSION and not world.daily_swing:
+    if world.kpi == CONVERSION and not world.daily_swing + world.weekly_swing:
         rules.append(AlertTable(below=RATE))
     calendar, measure = Calendar(), Measure(kpi=world.kpi, by=("region", "device"))
     with sqlkpi.open(simulate(world, seed), world.kpi, time="day") as visits:
@@ -66,7 +70,7 @@ def fired(world: World, seed: int) -> list[bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=100)
     trials = parser.parse_args().trials
     print(f"{'Alerts in ' + str(trials) + ' trials':<32}{'change':>8}{'below the usual rate':>24}")
     for world in WORLDS:

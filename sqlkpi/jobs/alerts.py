@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 
 from sqlkpi.api.dataset import Dataset
 from sqlkpi.errors import UsageError
@@ -13,6 +14,10 @@ from sqlkpi.results.why import Why
 from sqlkpi.spec.calendar import Calendar
 from sqlkpi.spec.kpi import Kpi, KpiKind
 from sqlkpi.spec.period import NoPeriodsError, Period
+
+_FEWEST_CHANGES, _MOST_CHANGES = 5, 26
+# Under normal noise, four times the median change is 2.7 standard deviations.
+_TIMES_USUAL = 4
 
 
 @dataclass(frozen=True)
@@ -91,14 +96,21 @@ class Watch:
         is_large = abs(why.change) >= rule.min_change * abs(why.before or 0)
         if not is_large or rule.change not in ("any", direction):
             return None
-        if why.p_value < rule.alpha:
+        if why.p_value >= rule.alpha:
+            doubt = f"its p-value of {words.p_value(why.p_value)} is not under {rule.alpha:g}"
+        elif self._is_usual(why.change, visits, self.period):
+            doubt = f"the KPI often moves about as much from one {self.calendar.period} to the next"
+        else:
             return Alert(direction, sentences.headline(why))
         if why.significant:
-            self.notes.append(
-                f"No alert fired for the {direction}, as its p-value of "
-                f"{words.p_value(why.p_value)} is not under the alert's alpha of {rule.alpha:g}."
-            )
+            self.notes.append(f"No alert fired for the {direction}, as {doubt}.")
         return None
+
+    def _is_usual(self, change: float, visits: Dataset, period: Period) -> bool:
+        """Two periods alone cannot show that whole periods swing. A median ignores an incident."""
+        earlier = levels.earlier_changes(visits, period, self.calendar)[-_MOST_CHANGES:]
+        usual = median(map(abs, earlier)) if len(earlier) >= _FEWEST_CHANGES else 0
+        return abs(change) < _TIMES_USUAL * usual
 
     def _compared(self, visits: Dataset, period: Period) -> Why:
         by, bins, as_of = self.measure.by, self.measure.bins, period.end.date()

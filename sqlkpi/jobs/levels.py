@@ -1,10 +1,12 @@
 """Where a KPI stands in a period, and where the data ends."""
 
 import datetime as dt
+from itertools import pairwise
 
 from sqlglot import exp
 
 from sqlkpi.analysis.tree import Pruning, grow
+from sqlkpi.analysis.trend import trend
 from sqlkpi.api.dataset import Dataset
 from sqlkpi.cells.question import ask
 from sqlkpi.cells.reader import Reader
@@ -41,6 +43,14 @@ def level(visits: Dataset, period: Period | None, timezone: str) -> Node:
             within = day >= literal(period.first_day), day <= literal(period.last_day)
             reader.filters = (*reader.filters, *within)
         return grow(question, Pruning(min_n=0)).nodes[0]
+
+
+def earlier_changes(visits: Dataset, period: Period, calendar: Calendar) -> list[float]:
+    """From each complete period before `period` to the next, oldest first."""
+    with visits.scope.asking() as reader:
+        found = trend(ask(reader, visits.scope.kpi_text(), []), calendar, period.first_day)
+    values = [p.kpi for p in found.points if p.complete and p.kpi is not None] if found else []
+    return [later - earlier for earlier, later in pairwise(values)]
 
 
 def _day(reader: Reader, timezone: str) -> exp.Expr:

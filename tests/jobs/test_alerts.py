@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -60,3 +62,15 @@ def test_a_fired_alert_gives_3_and_is_in_the_report(dropped):
     assert (done.exit_code, done.stdout.startswith("Alert: converted fell")) == (3, True)
     assert dropped.report()["alerts"][0].startswith("converted fell")
     assert dropped.query("SELECT status FROM _sqlkpi_runs") == [("alert",)]
+
+
+@pytest.mark.parametrize(("last", "fires"), [(900, False), (300, True)])
+def test_a_change_must_stand_out_from_the_usual_ones(last, fires):
+    orders = np.repeat([1000, 1100, 950, 1080, 970, 1090, 1000, last], 7)
+    days = pd.DataFrame({"day": map(day, range(56)), "device": "a", "orders": orders})
+    measure, calendar = Measure(kpi="sum(orders) / sum(visits)", by=["device"]), Calendar()
+    with sqlkpi.open(days.assign(visits=20_000), measure.kpi, time="day") as visits:
+        why = visits.why(measure.by).result
+        watch = Watch(visits, measure, why.kpi, calendar, day(56), why.period_after, why, [])
+        assert why.p_value < 0.01
+        assert any(watch.check(AlertTable(change="drop"))) == fires

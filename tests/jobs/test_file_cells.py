@@ -117,11 +117,17 @@ def test_timestamps_share_a_cell_within_the_local_day(tmp_path, extension, spell
     shop.write(0, visits_of(0, 900).assign(day=times.dt.strftime(spelling) if spelling else times))
     is_zoned = spelling is None or "%z" in spelling
     local = times.dt.tz_convert("Europe/Berlin") if is_zoned else times
+    wall_clock = "day AT TIME ZONE 'Europe/Berlin'" if is_zoned else "day"
     with remembered(shop) as visits:
-        days = visits.report(by=BY, period="day", timezone="Europe/Berlin", model=False).trend
-    counts = local.dt.date.astype(str).value_counts().to_dict()
-    assert {each["start"]: each["n"] for each in days["rows"]} == counts
-    assert shop.query("SELECT count(*) FROM _sqlkpi_file_cells_kpi")[0][0] <= 3 * 9 * 2
+        source = visits.scope.source
+        days = source.engine.fetch(
+            f"SELECT sum(_sqlkpi_copies), min(t), max(t) FROM (SELECT *, {wall_clock} AS t "
+            f"FROM ({to_sql(source.relation(['day']).tally)})) GROUP BY t::DATE ORDER BY 2"
+        )
+    local = local.dt.tz_localize(None)
+    assert days == [(len(t), t.min(), t.max()) for _, t in local.groupby(local.dt.date)]
+    # Two times for each of 18 kinds of row, in up to six stretches between midnights.
+    assert shop.query("SELECT count(*) FROM _sqlkpi_file_cells_kpi")[0][0] <= 2 * 18 * 6
 
 
 def test_timestamps_stay_whole_where_the_hour_is_asked(tmp_path):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -13,7 +14,7 @@ from sqlkpi.cli.main import cli
 from sqlkpi.jobs import incremental
 from sqlkpi.jobs.lock import only_run
 from sqlkpi.sources.files.finding import find_files
-from tests.jobs.shop import CONFIG, RATES, Shop, day
+from tests.jobs.shop import CONFIG, RATES, Shop, day, visits_of
 
 MINIMAL = """
 source = "warehouse/*.parquet"
@@ -117,6 +118,19 @@ def test_predictions_follow_the_files_and_the_model_its_schedule(shop):
     assert [row[0] for row in stored] == sorted(shop.rows().query("visit_id % 2 == 0").visit_id)
     assert stored == shop.query(scores.format("kpi_scored"))
     assert shop.run(21).kpis[0].trained
+
+
+def test_its_report_equals_the_one_made_from_the_rows(tmp_path):
+    shop, zone = Shop(tmp_path), "America/New_York"
+    for number in range(0, 22, 11):
+        times = pd.date_range(day(number), day(number + 11), periods=6000, tz="UTC")
+        shop.write(number, visits_of(number, 6000).assign(day=times.floor("s")))
+    shop.configure(top=f'timezone = "{zone}"')
+    shop.run(21)
+    with sqlkpi.open(tmp_path / "data", "converted", time="day") as visits:
+        plain = visits.report(by=["region", "device"], timezone=zone, as_of=day(21)).to_dict()
+    assert all(plain[part] for part in ("why", "trend", "segments", "model"))
+    assert rounded(shop.report() | {"findings": []}) == rounded(plain)
 
 
 def test_running_twice_changes_nothing(shop):
