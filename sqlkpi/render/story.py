@@ -15,7 +15,7 @@ from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import Segment, segment_label
 
 _MOST_CAUSES = 5
-_RESOLVED = {
+_FINDINGS = {
     "rate up": "the rise in {}",
     "rate down": "the fall in {}",
     "mix up": "the shift in the traffic of {}",
@@ -121,9 +121,14 @@ def figures(report: Report) -> list[Figure]:
     ]
 
 
+def lingering(report: Report) -> str:
+    """Earlier findings that did not move again in this period, but have not gone back either."""
+    shown = set(report.findings())
+    return _listed("Still ongoing", [name for name in report.statuses if name not in shown])
+
+
 def resolved(report: Report) -> str:
-    told = [_RESOLVED.get(name.kind, "{}").format(name.segment) for name in report.resolved]
-    return f"Resolved since the last period: {'; '.join(told)}." if told else ""
+    return _listed("Resolved since the last period", report.resolved)
 
 
 def notes(report: Report) -> list[str]:
@@ -133,6 +138,11 @@ def notes(report: Report) -> list[str]:
     if report.min_n > 1:
         told.append(f"No group of fewer than {size(report.kpi, report.min_n)} is shown or named.")
     return told
+
+
+def _listed(heading: str, names: Sequence[FindingName]) -> str:
+    told = [_FINDINGS.get(name.kind, "{}").format(name.segment) for name in names]
+    return f"{heading}: {'; '.join(told)}." if told else ""
 
 
 def _segment_sentence(report: Report, found: Finding) -> str:

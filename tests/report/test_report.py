@@ -126,12 +126,13 @@ def test_a_runs_marks_are_shown(shop_report, format):
     assert FindingName("rate down", "browser = Safari, device = Mobile") in names
     marked = replace(
         report,
-        statuses=dict.fromkeys(names, "ongoing"),
+        statuses=dict.fromkeys([*names, FindingName("rate up", "region = Delhi")], "ongoing"),
         resolved=(FindingName("rate down", "region = <Pune>"),),
         alerts=("Nothing has arrived <today>.",),
     )
     text = report_text(marked, format)
     assert text.count(">ongoing<" if format == "html" else "(ongoing)") >= len(names)
+    assert "Still ongoing: the rise in region = Delhi." in text
     assert "the fall in region = &lt;Pune&gt;" in text and "arrived &lt;today&gt;." in text
 
 
