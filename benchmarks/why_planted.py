@@ -56,10 +56,12 @@ def planted_case(number, **options):
 
 
 def wise_pizza(python, case):
-    """Told the number of causes. A run that fails or passes the cap names nothing."""
+    """Told the number of causes. A run that fails or passes a cap names nothing."""
 
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (_PEER_BYTES, _PEER_BYTES))
+        # CPU time, so that a busy machine does not count against it.
+        resource.setrlimit(resource.RLIMIT_CPU, (_PEER_SECONDS, _PEER_SECONDS))
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "case.csv"
@@ -67,9 +69,7 @@ def wise_pizza(python, case):
         script = Path(__file__).with_name("why_wise_pizza.py")
         call = [python, "-I", script, path, AFTER[:10], str(len(case.causes)), *case.dimensions]
         try:
-            done = subprocess.run(
-                call, capture_output=True, check=True, timeout=_PEER_SECONDS, preexec_fn=cap
-            )
+            done = subprocess.run(call, capture_output=True, check=True, preexec_fn=cap)
         except subprocess.SubprocessError as error:
             print(f"  wise-pizza failed: {getattr(error, 'stderr', b'')[-200:] or error}")
             return set()
