@@ -1,4 +1,4 @@
-"""How often `gain` and `train` are fooled by data that holds nothing."""
+"""How often `gain` is fooled by data that holds nothing."""
 
 from collections.abc import Callable
 
@@ -51,19 +51,9 @@ def run(draws: int = 200) -> None:
         found = (sqlkpi.open(make(seed), kpi=KPI).gain().rows for seed in range(draws))
         fired = sum(any(row["significant"] for row in rows) for rows in found)
         print(f"  {name:<34}{fired / draws:6.1%}", flush=True)
-    widest, own, new, warned = [], [], [], []
-    for seed in range(draws):
-        sample, fresh = teaching_sample(seed), teaching_sample(seed + draws)
-        visits = sqlkpi.open(sample, kpi=KPI)
-        widest.append(visits.gain(rank_by="gain").rows[0]["dimension"] == "geonetwork_region")
-        unpruned = visits.train(no_prune=True)
-        for scores, rows in ((own, sample), (new, fresh)):
-            scores.append((unpruned.predict(rows).df()["prediction"] == rows[KPI]).mean())
-        warned.append(any("no better than" in note for note in visits.train().notes))
-    print("On the teaching sample")
-    print(f"  plain gain picks the 10-value column  {np.mean(widest):.1%}")
-    print(f"  unpruned accuracy: own rows {np.mean(own):.3f}, new rows {np.mean(new):.3f}")
-    print(f"  train says it is no better than a constant  {np.mean(warned):.1%}")
+    samples = (sqlkpi.open(teaching_sample(seed), kpi=KPI) for seed in range(draws))
+    best = [sample.gain(rank_by="gain").rows[0]["dimension"] for sample in samples]
+    print(f"Plain gain picks the 10-value column in {best.count('geonetwork_region') / draws:.1%}")
 
 
 if __name__ == "__main__":

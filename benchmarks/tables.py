@@ -3,7 +3,7 @@
 import os
 import random
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -22,6 +22,7 @@ class Shape:
     rows: int = 10_000_000
     width: int = 4
     seed: int = 0
+    first_row: int = 0
 
     @property
     def dimensions(self) -> list[str]:
@@ -30,6 +31,10 @@ class Shape:
     @property
     def numeric(self) -> list[str]:
         return self.dimensions[7::4]
+
+    def fresh_rows(self, rows: int) -> "Shape":
+        """Other visits to the same shop."""
+        return replace(self, rows=rows, first_row=self.first_row + self.rows)
 
     def parquet(self) -> Path:
         return self._made("parquet", f"COPY ({self._select()}) TO '{{}}' (FORMAT parquet)")
@@ -43,7 +48,7 @@ class Shape:
         return self._made("duckdb", load)
 
     def _made(self, extension: str, statement: str) -> Path:
-        path = FOLDER / f"visits-{self.rows}-{self.width}-{self.seed}.{extension}"
+        path = FOLDER / f"visits-{self.rows}-{self.width}-{self.seed + self.first_row}.{extension}"
         if not path.exists():
             FOLDER.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(f"draft-{os.getpid()}-{path.name}")
@@ -57,7 +62,7 @@ class Shape:
         pick = random.Random(self.seed)
 
         def uniform() -> str:
-            return f"((hash(xor(hash(i), {pick.getrandbits(60)}::UBIGINT)) >> 11) / 2 ** 53)"
+            return f"((hash(xor(hash(i + {self.first_row}), {pick.getrandbits(60)}::UBIGINT)) >> 11) / 2 ** 53)"
 
         drawn, shown, effects = [], [], []
         for at, name in enumerate(self.dimensions):

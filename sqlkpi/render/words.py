@@ -58,12 +58,12 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def caution(kpi: Kpi, node: Node | Figures) -> str:
+def caution(kpi: Kpi, node: Node | Figures, overall: float | None) -> str:
     """`pure` where every row has one outcome; `uncertain` where the rows are too few to say."""
     if node.kpi is None or kpi.kind in (KpiKind.SUM, KpiKind.AGGREGATE):
         return ""
     marks = ["pure"] if node.entropy == 0 else []
     is_wide = False
     if kpi.kind is KpiKind.RATE and node.ci_low is not None and node.ci_high is not None:
-        is_wide = bool(node.kpi) and node.ci_high - node.ci_low > max(node.kpi, 0)
+        is_wide = node.ci_high - node.ci_low > max(node.kpi, overall or 1)
     return ", ".join([*marks, "uncertain"] if node.n < _SMALL_NODE or is_wide else marks)

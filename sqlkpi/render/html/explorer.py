@@ -64,7 +64,7 @@ class TreeView:
         if figures.ci_low is not None:
             low, high = words.kpi_value(kpi, figures.ci_low), words.kpi_value(kpi, figures.ci_high)
         tone = bars.tone(figures, self.overall)
-        if "uncertain" in words.caution(kpi, figures):
+        if "uncertain" in words.caution(kpi, figures, self.overall):
             tone = f"{tone} uncertain".strip()
         return Spelt(words.number(figures.n), words.kpi_value(kpi, figures.kpi), low, high, tone)
 

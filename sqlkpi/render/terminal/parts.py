@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -12,6 +13,9 @@ from sqlkpi.spec.dimension import Skipped
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 BAR_WIDTH = 10
+_GAP = 2
+_ROOM_FOR_LABELS = 36
+_LONGEST_LABEL = 72
 
 
 def text(words: str, style: str = "") -> Text:
@@ -25,6 +29,38 @@ def grid(*headers: str, left: Sequence[int] = (0,)) -> Table:
         justify = "left" if at in left else "right"
         table.add_column(text(header), justify=justify, no_wrap=at > 0, overflow="fold")  # type: ignore[arg-type]
     return table
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A table whose first column is a tree, which wrapping would break.
+
+    Where it is too wide, the `spare` columns go in turn, and then long labels are cut short.
+    """
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Text]]
+    left: Sequence[int]
+    spare: Sequence[int]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns = zip(map(Text, self.headers), *self.rows, strict=True)
+        widths = {at: max(cell.cell_len for cell in cells) for at, cells in enumerate(columns)}
+        shown = [at for at, width in widths.items() if width]
+
+        def room() -> int:
+            return options.max_width - sum(widths[at] + _GAP for at in shown[1:])
+
+        for at in self.spare:
+            if at in shown and room() < min(widths[0], _ROOM_FOR_LABELS):
+                shown.remove(at)
+        left = [place for place, at in enumerate(shown) if at in self.left]
+        table = grid(*(self.headers[at] for at in shown), left=left)
+        for label, *cells in self.rows:
+            short = label.copy()
+            short.truncate(max(min(room(), _LONGEST_LABEL), _GAP), overflow="ellipsis")
+            table.add_row(short, *(cells[at - 1] for at in shown[1:]))
+        yield table
 
 
 def bar(value: float | None, largest: float, style: str = "cyan") -> Text:

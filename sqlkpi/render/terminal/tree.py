@@ -4,34 +4,34 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import words
-from sqlkpi.render.terminal.parts import bar, grid, guides, text
+from sqlkpi.render.terminal.parts import Outline, bar, guides, text
 from sqlkpi.results.tree import Node, Tree
 from sqlkpi.spec.segment import condition_label, last_condition
-
-_LONGEST_LABEL = 56
 
 
 def draw(tree: Tree) -> RenderableType:
     nodes, kpi = tree.overview(), tree.kpi
-    cautions = [words.caution(kpi, node) for node in nodes]
+    cautions = [words.caution(kpi, node, nodes[0].kpi) for node in nodes]
     sure = [node for node, marks in zip(nodes, cautions, strict=True) if "uncertain" not in marks]
     largest = max((abs(node.kpi or 0) for node in (sure if len(sure) > 1 else nodes)), default=0)
     has_intervals = any(node.ci_low is not None for node in nodes)
     headers = ["", "n", "share", kpi.kind.value, "", "95% interval" if has_intervals else ""]
-    table = grid(*headers, "lift", "", left=(0, 4, 7))
-    for node, guide, marks in zip(nodes, guides([n.depth for n in nodes]), cautions, strict=True):
-        label = Text.assemble((guide, "dim"), text(_label(node), "" if node.depth > 1 else "bold"))
-        label.truncate(len(guide) + _LONGEST_LABEL, overflow="ellipsis")
-        table.add_row(
-            label,
-            words.number(node.n),
-            words.percent(node.share, 0),
-            words.kpi_value(kpi, node.kpi),
+    rows = [
+        [
+            Text.assemble((guide, "dim"), text(_label(node), "" if node.depth > 1 else "bold")),
+            Text(words.number(node.n)),
+            Text(words.percent(node.share, 0)),
+            Text(words.kpi_value(kpi, node.kpi)),
             bar(node.kpi, largest, "dim" if "uncertain" in marks else _colour(node, nodes[0])),
             Text(words.interval(kpi, node.ci_low, node.ci_high), "dim"),
-            "" if node.lift is None else f"{node.lift:.2f}×",
+            Text("" if node.lift is None else f"{node.lift:.2f}×"),
             Text(marks, "yellow"),
+        ]
+        for node, guide, marks in zip(
+            nodes, guides([n.depth for n in nodes]), cautions, strict=True
         )
+    ]
+    table = Outline([*headers, "lift", ""], rows, left=(0, 4, 7), spare=(2, 6, 5))
     joint = ", " if tree.is_automatic else " › "
     names = joint.join(dimension.name for dimension in tree.dimensions)
     parts: list[RenderableType] = [
