@@ -1,4 +1,4 @@
-"""`train` and `predict` against scikit-learn on the rows and one LightGBM tree, reading included."""
+"""`train` and `predict` beside scikit-learn on the rows and one LightGBM tree, with reading."""
 
 import pickle
 import tempfile

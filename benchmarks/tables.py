@@ -62,7 +62,8 @@ class Shape:
         pick = random.Random(self.seed)
 
         def uniform() -> str:
-            return f"((hash(xor(hash(i + {self.first_row}), {pick.getrandbits(60)}::UBIGINT)) >> 11) / 2 ** 53)"
+            salted = f"xor(hash(i + {self.first_row}), {pick.getrandbits(60)}::UBIGINT)"
+            return f"((hash({salted}) >> 11) / 2 ** 53)"
 
         drawn, shown, effects = [], [], []
         for at, name in enumerate(self.dimensions):

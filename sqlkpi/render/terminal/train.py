@@ -6,14 +6,13 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import words
-from sqlkpi.render.terminal.parts import bar, grid, guides, skipped_lines, text
+from sqlkpi.render.terminal.parts import Outline, bar, grid, guides, skipped_lines, text
 from sqlkpi.results.model import Trained
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.model import Scores, TreeModel
 from sqlkpi.spec.segment import value_label
 
 _MOST_SPLITS = 16
-_LONGEST_LABEL = 76
 
 
 def draw(trained: Trained) -> RenderableType:
@@ -55,19 +54,14 @@ def _tree(trained: Trained) -> RenderableType:
             waiting += [(split.right, depth + 1), (split.left, depth + 1)]
     scores = {at: model.probability(at) or model.nodes[at].value[-1] for at, _ in shown}
     largest = max(map(abs, scores.values()))
-    table = grid("", "n", score_label(model), "", "", left=(0, 3, 4))
+    rows = []
     for (at, _), guide in zip(shown, guides([depth for _, depth in shown]), strict=True):
         label = Text.assemble((guide, "dim"), text(trained.wording.last_step(at)))
-        label.truncate(max(_LONGEST_LABEL, len(guide) + 30), overflow="ellipsis")
         end = "" if at in opened else "…" if model.nodes[at].split else f"leaf {at}"
-        table.add_row(
-            label,
-            words.number(model.nodes[at].n),
-            text(score_text(model, at)),
-            bar(scores[at], largest, "dim" if at in opened else "cyan"),
-            Text(end, "dim"),
-        )
-    return table
+        size, score = Text(words.number(model.nodes[at].n)), text(score_text(model, at))
+        drawn = bar(scores[at], largest, "dim" if at in opened else "cyan")
+        rows.append([label, size, score, drawn, Text(end, "dim")])
+    return Outline(["", "n", score_label(model), "", ""], rows, left=(0, 3, 4), spare=(3,))
 
 
 def _opened(model: TreeModel) -> set[int]:
