@@ -26,6 +26,9 @@ from sqlkpi.spec.segment import Range, Segment
 
 R = TypeVar("R", bound=Result)
 
+# A larger tree's SQL is slow to write out, and too long for anyone to read.
+_MOST_LEAVES_AS_SQL = 100
+
 RARE = "(rare values)"
 """Stands in a list for the values that have too few rows to be named."""
 
@@ -165,7 +168,11 @@ def _public_model(trained: Trained, common: _CommonValues) -> ModelSummary:
     if not summary.beats_constant:
         summary = replace(summary, notes=())  # Its section says so.
     is_whole = next(numbers) == 1 and len(summary.rules) == summary.leaves
-    return summary if is_whole else replace(summary, queries=tuple)
+    return (
+        summary
+        if is_whole and summary.leaves <= _MOST_LEAVES_AS_SQL
+        else replace(summary, queries=tuple)
+    )
 
 
 def _bare(part: R) -> R:

@@ -1,5 +1,6 @@
 """The `sqlkpi` command: finds the verb, and turns failures into a message and a status."""
 
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -78,6 +79,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Imports and large results make many objects and little garbage.
+    gc.set_threshold(200_000)
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     # A pipe on Windows, or a bare cron job, may not default to UTF-8.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from sqlkpi.analysis import estimates
 from sqlkpi.analysis.search.coding import Coded, coded
 from sqlkpi.analysis.search.listing import to_list
@@ -63,6 +65,8 @@ def _label(finding: Finding) -> str:
     return segment_label(finding.segment)
 
 
+# Its matrices are small, and idle BLAS threads spin on the cores that the engine needs.
+@threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
 def _search(cells: Coded, search: Search) -> tuple[estimates.Estimate, list[Finding]]:
     scan = Scan(cells, search.depth, search.min_n, search.alpha, range(len(cells.axes)))
     candidates = scan.candidates()
