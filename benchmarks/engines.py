@@ -109,7 +109,7 @@ def on_spark(rows: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--postgres", type=int, default=3_000_000, metavar="ROWS")
+    parser.add_argument("--postgres", type=int, default=4_000_000, metavar="ROWS")
     parser.add_argument("--spark", type=int, default=10_000_000, metavar="ROWS")
     asked = parser.parse_args()
     if asked.postgres:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 from pyspark.errors import AnalysisException, PySparkException
@@ -165,29 +166,19 @@ class SparkEngine(RemoteEngine):
 
     def _borrow(self, stack: ExitStack) -> None:
         earlier: dict[str, str | None] = {}
+        stack.callback(self._restore, earlier)
+        self.call(lambda spark: _settle(spark, earlier))
 
-        def apply(spark: Any) -> None:
-            for key, value in _SETTINGS.items():
-                if spark.conf.get(key) != value:
-                    earlier[key] = spark.conf.get(key, None)
-                    spark.conf.set(key, value)
-
-        def restore(spark: Any) -> None:
-            for key, value in earlier.items():
-                spark.conf.unset(key) if value is None else spark.conf.set(key, value)
-
-        @stack.callback
-        def _() -> None:
+    def _restore(self, earlier: dict[str, str | None]) -> None:
+        for key, value in earlier.items():
             with suppress(Error):
-                self.call(restore)
-
-        self.call(apply)
+                self.call(partial(_set, key=key, value=value))
 
     def _connect(self) -> None:
         assert self._address is not None
         self._session = self._address.open()
         try:
-            self.call(lambda spark: [spark.conf.set(*each) for each in _SETTINGS.items()])
+            self.call(lambda spark: _settle(spark, {}))
         except Error as error:
             self._disconnect()
             raise Error(f"Cannot connect to {self.place}: {_message(error.__cause__)}") from None
@@ -209,6 +200,20 @@ class SparkEngine(RemoteEngine):
         if isinstance(error, PySparkException) and type(error).__name__.startswith(_BAD_DATA):
             return InputError(f"Spark: {said}")
         return Error(f"Spark: {said}")
+
+
+def _settle(spark: Any, earlier: dict[str, str | None]) -> None:
+    for key, value in _SETTINGS.items():
+        if spark.conf.get(key) != value:
+            earlier[key] = spark.conf.get(key, None)
+            _set(spark, key, value)
+
+
+def _set(spark: Any, key: str, value: str | None) -> None:
+    if value is None:
+        spark.conf.unset(key)
+    else:
+        spark.conf.set(key, value)
 
 
 def _tagging(session: Any) -> tuple[Callable[[str], object], ...]:

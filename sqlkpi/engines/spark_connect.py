@@ -1,5 +1,6 @@
 """A session of sqlkpi's own on a Spark Connect server. Its URL may hold a token."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,8 @@ class SparkAddress:
 
 
 def parse_url(url: str) -> SparkAddress:
+    # Its modules warn of pandas 3 as they load. Results reach sqlkpi through Arrow alone.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
     from pyspark.sql.connect.client.core import DefaultChannelBuilder
 
     url = f"sc://{url.strip().partition('://')[2]}"

@@ -85,7 +85,15 @@ def _after_group(text: str) -> str:
     return f"\\{text}" if text[:1].isdigit() else text
 
 
+def _quantile(node: exp.PercentileCont | exp.PercentileDisc) -> exp.Expr:
+    if not node.expression:
+        return node
+    order = exp.Order(expressions=[exp.Ordered(this=node.this.copy(), nulls_first=True)])
+    return exp.WithinGroup(this=type(node)(this=node.expression.copy()), expression=order)
+
+
 RULES: Rules = {
+    **dict.fromkeys((exp.PercentileCont, exp.PercentileDisc), _quantile),
     exp.Week: lambda node: call("WEEKOFYEAR", node.this),
     exp.RegexpReplace: _replace_match,
     **SHARED_RULES,

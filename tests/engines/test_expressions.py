@@ -69,7 +69,7 @@ def test_expressions(server, table, key, texts):
     "kpi",
     [
         "avg(fee) + stddev(spend) + quantile_cont(age, 0.9) + count_if(bought) + max(score)",
-        "sum(wins) FILTER (WHERE is_new) / count(distinct visitor)",
+        "sum(wins) FILTER (WHERE is_new) / count(distinct visitor) + quantile_disc(age, 0.3)",
     ],
 )
 def test_aggregates(server, kpi):

@@ -56,6 +56,13 @@ def test_through_spark_connect(spark):
     assert spark.run("SELECT * FROM connected") == [("${x}",)]
 
 
+def test_a_failing_command_prints_one_line(spark):
+    asked = ["tree", spark.url, "--table", "visits", "--kpi", "bought", "--by", "no_such(age)"]
+    ran = subprocess.run([sys.executable, "-m", "sqlkpi", *asked], capture_output=True, text=True)
+    [line] = ran.stderr.splitlines()
+    assert ran.returncode == 2 and "no_such" in line.lower()
+
+
 @pytest.mark.parametrize("way", ["source", "url"])
 def test_ctrl_c_stops_the_job(spark, way):
     tracker = spark.source.sparkContext.statusTracker()
