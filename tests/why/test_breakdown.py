@@ -52,7 +52,7 @@ def test_every_level_adds_up(dropped, kpi, pruning):
     parents, children = (table[table.depth == d].groupby("device").effect.sum() for d in (1, 2))
     assert dict(children) == pytest.approx(dict(parents))
     assert table.n_after.min() >= pruning.get("min_n", 0)
-    assert "device = mobile" in repr(answer)
+    assert "─ mobile" in repr(answer)
 
 
 @pytest.mark.parametrize("kpi", ["converted", "sum(revenue)"])

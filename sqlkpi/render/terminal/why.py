@@ -9,7 +9,7 @@ from rich.text import Text
 from sqlkpi.render import sentences, words
 from sqlkpi.render.terminal.parts import grid, guides, skipped_lines, text
 from sqlkpi.results.why import Cause, Why
-from sqlkpi.spec.segment import condition_label, segment_label
+from sqlkpi.spec.segment import segment_label, value_label
 
 _WIDTH = 28
 _MOST_CHILDREN = 12
@@ -68,11 +68,11 @@ def _breakdown(result: Why) -> RenderableType:
     def lines(path: tuple[object, ...]) -> Iterator[tuple[int, list[str]]]:
         depth, siblings = len(path) + 1, list(children.get(path, {}).items())
         for value, pair in siblings[:_MOST_CHILDREN]:
-            row, name = pair["rate"], result.breakdown_by[len(path)]
+            row = pair["rate"]
             label = f"{len(value)} other" if isinstance(value, tuple) else None
             levels = [words.kpi_value(kpi, each) for each in (row.kpi_before, row.kpi_after)]
             shares = map(words.percent, (row.share_before, row.share_after))
-            yield depth, [label or condition_label(name, value), *levels, *shares, *effects([pair])]
+            yield depth, [label or value_label(value), *levels, *shares, *effects([pair])]
             yield from lines((*path, value))
         if rest := [pair for _, pair in siblings[_MOST_CHILDREN:]]:
             yield depth, [f"{len(rest):,} more", *[""] * 4, *effects(rest)]
@@ -85,7 +85,9 @@ def _breakdown(result: Why) -> RenderableType:
 
     levels = [words.kpi_value(kpi, each) for each in (result.before, result.after)]
     found = [(0, ["All", *levels, "", "", *effects(list(children[()].values()))]), *lines(())]
-    table = grid("segment", "before", "after", "share", "to", "rate", "mix", "effect")
+    table = grid(
+        " > ".join(result.breakdown_by), "before", "after", "share", "to", "rate", "mix", "effect"
+    )
     for guide, (_, (label, *cells)) in zip(guides([d for d, _ in found]), found, strict=True):
         table.add_row(text(guide + label), *cells)
     return table
