@@ -14,7 +14,8 @@ from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError, UsageError, listing
 from sqlkpi.query.names import own
 from sqlkpi.query.rollup import ESTIMATE, in_tree_order, node_sums, rollup_query, tree_steps
-from sqlkpi.query.sums import key_names
+from sqlkpi.query.rows import Rows
+from sqlkpi.query.sums import cells_query, key_names
 from sqlkpi.results.base import count
 from sqlkpi.results.tree import Node, RollupNodes, Tree
 from sqlkpi.spec.kpi import KpiKind
@@ -103,20 +104,35 @@ def _adds_up(question: Question) -> bool:
 
 def _nodes(question: Question, sums: Sequence[str]) -> tuple[Sequence[Node], float]:
     dimensions = question.dimensions
-    steps = tree_steps(question.rows(), question.kpi, dimensions, question.unit)
+    cells = question.rows()
+    if cells.keys is not None and question.reader.engine.is_columnar:
+        _check_leaves(question, cells)
+    steps = tree_steps(cells, question.kpi, dimensions, question.unit)
     columns = ["depth", *key_names(len(dimensions)), *ESTIMATE, *sums, "unlabelled"]
     query = in_tree_order(steps, list(map(own, columns)), len(dimensions))
     rows = question.reader.engine.fetch(query.limit(limits.TREE_NODES + 1, copy=False))
-    if len(rows) > limits.TREE_NODES:
-        raise LimitError(
-            f"This tree has more than {limits.TREE_NODES:,} nodes. Use fewer dimensions, "
-            "or ones with fewer values."
-        )
+    _check_size(len(rows))
     unlabelled = count(rows[0][columns.index("unlabelled")]) if rows else 0
     if not rows or not rows[0][columns.index("n")]:
         question.reader.note("No labelled row matches." if unlabelled else "No row matches.")
         return [Node(0, {}, 0, None, None, None, None, None, None)], unlabelled
     return RollupNodes(rows, dimensions), unlabelled
+
+
+def _check_leaves(question: Question, cells: Rows) -> None:
+    """Refuses a tree that is too large before the work of rolling it up."""
+    fetch_one, count_all = question.reader.fetch_one, exp.Count(this=exp.Star())
+    if fetch_one(cells.select(count_all.copy()))[0] > limits.TREE_NODES:
+        leaves = cells_query(cells, question.dimensions, {"n": question.terms["n"]}).subquery("t")
+        _check_size(fetch_one(exp.select(count_all).from_(leaves).where(own("n") > 0))[0])
+
+
+def _check_size(nodes: int) -> None:
+    if nodes > limits.TREE_NODES:
+        raise LimitError(
+            f"This tree has more than {limits.TREE_NODES:,} nodes. Use fewer dimensions, "
+            "or ones with fewer values."
+        )
 
 
 def _pool(question: Question, adds_up: bool) -> Pool:

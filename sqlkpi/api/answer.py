@@ -1,6 +1,7 @@
 """A result, joined to the ways of showing and saving it."""
 
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sqlkpi.errors import UsageError
@@ -46,9 +47,13 @@ class Answer(Generic[R]):
         """Write CSV, JSON, Markdown, text, Parquet or xlsx, by the file's extension."""
         output.save(self.result, path)
 
+    @cached_property
+    def _whole(self) -> Record:
+        return self.to_dict()
+
     def __getattr__(self, name: str) -> Any:
-        if name != "result" and not name.startswith("_") and name in (whole := self.to_dict()):
-            return whole[name]
+        if name != "result" and not name.startswith("_") and name in self._whole:
+            return self._whole[name]
         raise AttributeError(f"This result has no {name!r}.")
 
     def __repr__(self) -> str:
