@@ -11,7 +11,7 @@ demo: $(VENV)/with-core
 test: $(VENV)/with-test
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
-lint: $(VENV)/with-test $(VENV)/with-lint $(VENV)/with-postgres
+lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -28,7 +28,10 @@ def class_p_value(counts: Floats, copies: Floats, inflation: Floats) -> float:
     expected = np.outer(sizes, classes / classes.sum())
     statistic = max(2 * float(copies @ xlogy(counts, counts / expected).sum(axis=1)), 0.0)
     if expected.min() >= _ENOUGH_EXPECTED:
-        return float(chdtrc(freedom, statistic))
+        # Williams's correction: G runs a little high on a small table.
+        rows = classes.sum()
+        excess = (rows * (copies @ (1 / sizes)) - 1) * (rows * (1 / classes).sum() - 1)
+        return float(chdtrc(freedom, statistic / (1 + excess / (6 * rows * freedom))))
     if statistic > 3 * freedom + 100:
         # Sparseness inflates G by well under a half, so no shuffle would come near.
         return float(chdtrc(freedom, statistic / 1.5))
@@ -61,9 +64,11 @@ def _shuffled_p_value(statistic: float, sizes: Floats, classes: Floats) -> float
 
 def _tail(statistic: float, draws: Floats) -> float:
     """The share of draws that reach the statistic; beyond them, a chi-squared fitted to them."""
-    reached = float(np.mean(draws >= statistic - 1e-6 * (1 + statistic)))
+    hits = int(np.sum(draws >= statistic - 1e-6 * (1 + statistic)))
+    # A standard error is added, so that a lucky run of draws does not make noise significant.
+    reached = min((hits + hits**0.5) / len(draws), 1.0)
     mean, variance = float(draws.mean()), float(draws.var())
-    if reached * len(draws) >= 10 or mean <= 0 or variance < 1e-9:
+    if hits >= 10 or mean <= 0 or variance < 1e-9:
         return max(reached, 1 / (len(draws) + 1))
     # Widened for the error of a variance taken from few draws.
     scale = variance * (1 + 2 * np.sqrt(2 / len(draws))) / (2 * mean)
