@@ -2,6 +2,7 @@
 
 import re
 import uuid
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -177,6 +178,8 @@ class SparkEngine(RemoteEngine):
     def _connect(self) -> None:
         assert self._address is not None
         self._session = self._address.open()
+        # Left to the session's own destructor, closing would hang while Python shuts down.
+        self._closing = weakref.finalize(self, self._address.close, self._session, is_lost=False)
         try:
             self.call(lambda spark: _settle(spark, {}))
         except Error as error:
@@ -185,6 +188,7 @@ class SparkEngine(RemoteEngine):
 
     def _disconnect(self, *, is_lost: bool = False) -> None:
         if self._address is not None and self._session is not None:
+            self._closing.detach()
             self._address.close(self._session, is_lost=is_lost)
             self._session = None
 

@@ -63,6 +63,12 @@ def test_a_failing_command_prints_one_line(spark):
     assert ran.returncode == 2 and "no_such" in line.lower()
 
 
+def test_a_program_that_never_closes_its_source_still_ends(spark):
+    opened = f"visits = sqlkpi.open({spark.url!r}, 'bought', table='visits')"
+    program = f"import sqlkpi; {opened}; visits.tree(by=['region'])"
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
+
+
 @pytest.mark.parametrize("way", ["source", "url"])
 def test_ctrl_c_stops_the_job(spark, way):
     tracker = spark.source.sparkContext.statusTracker()
