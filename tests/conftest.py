@@ -6,6 +6,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+# Drawings wrap at the width of the terminal that runs the tests.
+os.environ["COLUMNS"] = "120"
 
 
 @pytest.fixture(scope="session")

@@ -97,7 +97,7 @@ def by_views(
 ) -> exp.Select:
     """The cells summed by each set of keys in `views`, under its `view_id`."""
     used = [key for key in keys if any(key in view for view in views.values())]
-    flags = [
+    flags: list[exp.Expr] = [
         exp.Mul(this=exp.Grouping(expressions=[own(key)]), expression=literal(1 << at))
         for at, key in enumerate(used)
     ]

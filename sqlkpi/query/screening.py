@@ -51,7 +51,7 @@ def standouts(
         steps.add(name, query)
         return query
 
-    moves = {}
+    moves: dict[str, exp.Expr] = {}
     for at, probe in enumerate(probes):
         own_part = _ratio(own(f"{traffic}_after"), own(f"{traffic}_both"))
         part = own_part if probe.expected is None else literal(probe.expected)
