@@ -1,8 +1,9 @@
 """The KPI tree for a given order of dimensions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from sqlglot import exp
 
@@ -12,16 +13,20 @@ from sqlkpi.analysis.choosing import usable
 from sqlkpi.analysis.folding import Pool, fit_screen, fold
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError, UsageError, listing
-from sqlkpi.query.names import own
+from sqlkpi.query.names import as_own, cast, own
 from sqlkpi.query.rollup import ESTIMATE, in_tree_order, node_sums, rollup_query, tree_steps
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import cells_query, key_names
-from sqlkpi.results.base import count
+from sqlkpi.results.base import Columns, as_values, count
 from sqlkpi.results.tree import Node, RollupNodes, Tree
+from sqlkpi.spec.column import ColumnType
+from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
 
 MEASURABLE = (KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO, KpiKind.SUM, KpiKind.AGGREGATE)
 _DEFAULT_LEVELS = 3
+# From here, fetching arrays rather than rows saves more than importing numpy costs.
+_MANY_CELLS = 5_000
 
 
 @dataclass(frozen=True)
@@ -103,28 +108,48 @@ def _adds_up(question: Question) -> bool:
 
 
 def _nodes(question: Question, sums: Sequence[str]) -> tuple[Sequence[Node], float]:
-    dimensions = question.dimensions
-    cells = question.rows()
-    if cells.keys is not None and question.reader.engine.is_columnar:
-        _check_leaves(question, cells)
-    steps = tree_steps(cells, question.kpi, dimensions, question.unit)
-    columns = ["depth", *key_names(len(dimensions)), *ESTIMATE, *sums, "unlabelled"]
-    query = in_tree_order(steps, list(map(own, columns)), len(dimensions))
-    rows = question.reader.engine.fetch(query.limit(limits.TREE_NODES + 1, copy=False))
+    dimensions, cells = question.dimensions, question.rows()
+    keys = key_names(len(dimensions))
+    names = ["depth", *keys, *ESTIMATE, *sums, "unlabelled"]
+
+    def query(selected: Mapping[str, exp.Expr]) -> exp.Select:
+        steps = tree_steps(cells, question.kpi, dimensions, question.unit)
+        ordered = in_tree_order(steps, [selected.get(n, own(n)) for n in names], len(dimensions))
+        return ordered.limit(limits.TREE_NODES + 1, copy=False)
+
+    engine = question.reader.engine
+    columns: list[Any] | None = None
+    if _count_cells(question, cells) > _MANY_CELLS and all(map(_fits_an_array, dimensions)):
+        labels = {key for key, d in zip(keys, dimensions, strict=True) if d.type is ColumnType.TEXT}
+        columns = engine.arrays(query({key: as_own(cast(own(key), "TEXT"), key) for key in labels}))
+    # A 128-bit integer comes as a float, which would round it.
+    if columns is None or any(each.dtype.kind == "f" for each in columns[1 : len(keys) + 1]):
+        columns = list(zip(*engine.fetch(query({})), strict=True)) or [()] * len(names)
+    rows = Columns(columns)
     _check_size(len(rows))
-    unlabelled = count(rows[0][columns.index("unlabelled")]) if rows else 0
-    if not rows or not rows[0][columns.index("n")]:
+    n, unlabelled = (sum(filter(None, as_values(columns[at][:1]))) for at in (len(keys) + 1, -1))
+    if not n:
         question.reader.note("No labelled row matches." if unlabelled else "No row matches.")
-        return [Node(0, {}, 0, None, None, None, None, None, None)], unlabelled
-    return RollupNodes(rows, dimensions), unlabelled
+        return [Node(0, {}, 0, None, None, None, None, None, None)], count(unlabelled)
+    return RollupNodes(rows, dimensions), count(unlabelled)
 
 
-def _check_leaves(question: Question, cells: Rows) -> None:
-    """Refuses a tree that is too large before the work of rolling it up."""
-    fetch_one, count_all = question.reader.fetch_one, exp.Count(this=exp.Star())
-    if fetch_one(cells.select(count_all.copy()))[0] > limits.TREE_NODES:
+def _fits_an_array(dimension: Dimension) -> bool:
+    plain = (ColumnType.TEXT, ColumnType.INTEGER, ColumnType.BOOLEAN)
+    return dimension.edges is not None or dimension.type in plain
+
+
+def _count_cells(question: Question, cells: Rows) -> int:
+    """Kept cells, where counting is free; else 0. Refuses too many before they are rolled up."""
+    reader, count_all = question.reader, exp.Count(this=exp.Star())
+    if cells.keys is None or not reader.engine.is_columnar:
+        return 0
+    counting = Rows(cells.origin).select(count_all.copy())
+    found: int = reader.remembered("cells", [cells.origin], lambda: reader.fetch_one(counting)[0])
+    if found > limits.TREE_NODES:
         leaves = cells_query(cells, question.dimensions, {"n": question.terms["n"]}).subquery("t")
-        _check_size(fetch_one(exp.select(count_all).from_(leaves).where(own("n") > 0))[0])
+        _check_size(reader.fetch_one(exp.select(count_all).from_(leaves).where(own("n") > 0))[0])
+    return found
 
 
 def _check_size(nodes: int) -> None:

@@ -38,7 +38,7 @@ class Engine(Protocol):
         """The rows, as plain Python values."""
 
     def arrays(self, query: exp.Expr) -> list["NDArray[Any]"]:
-        """The columns of a result that holds only numbers and no NULL."""
+        """The columns of a result of numbers. A columnar engine also gives text, and masks NULL."""
 
     def describe(self, query: exp.Query) -> list[Column]:
         """The result's columns, without running the query."""

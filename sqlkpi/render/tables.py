@@ -15,7 +15,7 @@ from sqlkpi.errors import LimitError
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.names import literal, named, own
 from sqlkpi.render.words import printable
-from sqlkpi.results.base import Table, plain
+from sqlkpi.results.base import Columns, Table, plain
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -64,8 +64,26 @@ def as_markdown(table: Table) -> str:
 def as_frame(table: Table) -> "DataFrame":
     import pandas as pd
 
-    columns = zip(*table.rows, strict=True) if table.rows else [()] * len(table.names)
-    return pd.DataFrame(dict(zip(table.names, map(_series, columns), strict=True)))
+    if isinstance(table.rows, Columns):
+        columns = table.rows.columns
+    else:
+        columns = list(zip(*table.rows, strict=True)) or [()] * len(table.names)
+    series = (_series(each) if isinstance(each, tuple) else _unmasked(each) for each in columns)
+    return pd.DataFrame(dict(zip(table.names, series, strict=True)), copy=False)
+
+
+def _unmasked(array: Any) -> Any:
+    import numpy as np
+    import pandas as pd
+
+    values, is_missing = np.ma.getdata(array), np.ma.getmaskarray(array)
+    if values.dtype.kind == "f":
+        return np.where(is_missing | np.isinf(values), np.nan, values)
+    if values.dtype.kind == "O":
+        return pd.array(np.where(is_missing, np.array(None), values), dtype="str")
+    if values.dtype.kind == "i" and not is_missing.any():
+        return values.astype("int64")
+    return _series(tuple(array.tolist()))
 
 
 def _series(values: tuple[Any, ...]) -> Any:

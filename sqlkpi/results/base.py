@@ -2,9 +2,10 @@
 
 import datetime as dt
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -14,6 +15,32 @@ from sqlkpi.spec.kpi import Kpi
 from sqlkpi.spec.segment import Range, value_label
 
 Record = dict[str, Any]
+
+
+class Columns(Sequence[Sequence[Any]]):
+    """Rows held as tuples or masked arrays, so that a DataFrame need never make the rows."""
+
+    def __init__(self, columns: Sequence[Any]) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._rows[at]
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        return iter(self._rows)
+
+    @cached_property
+    def _rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*map(as_values, self.columns), strict=True))
+
+
+def as_values(column: Any) -> Sequence[Any]:
+    """Plain Python values, with None where an array is masked."""
+    values: Sequence[Any] = column if isinstance(column, tuple) else column.tolist()
+    return values
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlkpi.query.conditions import WhereWriter
 from sqlkpi.query.rollup import ESTIMATE, TREE_COLUMNS
-from sqlkpi.results.base import Record, Result, Table, as_cell, count, spread
+from sqlkpi.results.base import Columns, Record, Result, Table, as_cell, as_values, count, spread
 from sqlkpi.spec.column import free_names
 from sqlkpi.spec.dimension import Dimension, Skipped
 from sqlkpi.spec.segment import Segment
@@ -33,7 +33,7 @@ class Node(NamedTuple):
 class RollupNodes(Sequence[Node]):
     """Rows of depth, keys, ESTIMATE, sums and unlabelled, made into nodes only if need be."""
 
-    def __init__(self, rows: Sequence[Sequence[Any]], dimensions: Sequence[Dimension]) -> None:
+    def __init__(self, rows: Columns, dimensions: Sequence[Dimension]) -> None:
         self._rows, self._dimensions = rows, dimensions
 
     def __len__(self) -> int:
@@ -62,14 +62,18 @@ class RollupNodes(Sequence[Node]):
 
     def table(self) -> Table:
         n = len(self._dimensions) + 1
-        columns: list[Any] = list(zip(*self._rows, strict=True))[: n + len(ESTIMATE)]
+        columns = list(self._rows.columns[: n + len(ESTIMATE)])
         for at, dimension in enumerate(self._dimensions, 1):
             if dimension.edges is not None:
-                labels = {key: as_cell(dimension.decode(key)) for key in set(columns[at])}
-                columns[at] = map(labels.__getitem__, columns[at])
-        columns[n] = map(count, columns[n])
+                keys = as_values(columns[at])
+                labels = {key: as_cell(dimension.decode(key)) for key in set(keys)}
+                columns[at] = tuple(map(labels.__getitem__, keys))
+        if isinstance(columns[n], tuple) or (columns[n] % 1).any():
+            columns[n] = tuple(map(count, as_values(columns[n])))
+        else:
+            columns[n] = columns[n].astype("int64")
         names = free_names([dimension.name for dimension in self._dimensions], TREE_COLUMNS)
-        return Table(["depth", *names, *ESTIMATE], list(zip(*columns, strict=True)))
+        return Table(["depth", *names, *ESTIMATE], Columns(columns))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -202,3 +202,20 @@ def test_drilling_down_keeps_the_ranges_unless_it_filters_that_number(shop):
         row["where"] for row in whole if row["depth"] == 2 and row["segment"]["device"] == "Tablet"
     ]
     assert len(visits.where("basket < 20").tree("basket").rows) == 11
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        "region,converted = 1 AS b,nullif(visit_id % 3, 0) AS k,revenue",
+        "visit_id::HUGEINT * 10000000000000001 AS big_id",
+    ],
+)
+def test_a_tree_fetched_as_arrays_equals_one_fetched_as_rows(shop, monkeypatch, by):
+    visits = sqlkpi.open(shop.astype({"region": "category"}), kpi="converted")
+    found = []
+    for many in (0, math.inf):
+        monkeypatch.setattr("sqlkpi.analysis.tree._MANY_CELLS", many)
+        found.append(visits.tree(by))
+    assert json.dumps(found[0].to_dict()) == json.dumps(found[1].to_dict())
+    pd.testing.assert_frame_equal(found[0].df(), found[1].df())
