@@ -54,7 +54,12 @@ class Rows:
         """The weighted sum of a term, as a double."""
         if self.weight is None and (count := _as_count(self.value(term))) is not None:
             return double(count)
-        return exp.Coalesce(this=exp.Sum(this=self.term(term)), expressions=[literal(0)])
+        if self.weight is None:
+            # A term is a double already, or 0 or 1, which adds up faster as it is.
+            total: exp.Expr = double(exp.Sum(this=self.value(term)))
+        else:
+            total = exp.Sum(this=self.term(term))
+        return exp.Coalesce(this=total, expressions=[literal(0)])
 
     def covers(self, values: Iterable[exp.Expr], terms: Iterable[exp.Expr] = ()) -> bool:
         needed = [*values, *(term for term in terms if term not in self.sums)]

@@ -1,7 +1,9 @@
 """Makes a pandas frame one that DuckDB reads rightly. The user's own is left as it is."""
 
+from collections.abc import Container
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -18,7 +20,8 @@ _FOR_OBJECTS: dict[str, Any] = {
 _READ_AS_THEY_ARE = ("string", "empty", "date", "datetime", "time", "bytes", "decimal")
 
 
-def readable(given: "pd.DataFrame | pd.Series[Any]") -> pd.DataFrame:
+def readable(given: "pd.DataFrame | pd.Series[Any]", used: Container[str]) -> pd.DataFrame:
+    """Text and objects are slow to look through, so unused columns of them hold only zeros."""
     frame = given.to_frame() if isinstance(given, pd.Series) else given
     labels = [_name(label, place) for place, label in enumerate(frame.columns, 1)]
     columns: dict[str, Any] = {}
@@ -31,11 +34,20 @@ def readable(given: "pd.DataFrame | pd.Series[Any]") -> pd.DataFrame:
     if not columns:
         raise InputError("The data frame has no columns.")
     index = pd.RangeIndex(len(frame))
-    typed = {
-        name: _typed(pd.Series(values.array, index, values.dtype, copy=False))
-        for name, values in columns.items()
-    }
+    typed = {}
+    for name, values in columns.items():
+        series = pd.Series(values.array, index, values.dtype, copy=False)
+        if name not in used and _is_slow(series):
+            series = pd.Series(np.zeros(len(index), "int8"), index, copy=False)
+        typed[name] = _typed(series)
     return pd.DataFrame(typed, copy=False)
+
+
+def _is_slow(values: "pd.Series[Any]") -> bool:
+    if isinstance(values.dtype, pd.StringDtype):
+        return True
+    # Dictionaries are always read, as their keys are columns.
+    return values.dtype == object and infer_dtype(values[:1000]) in ("string", "date", "decimal")
 
 
 def _name(label: object, place: int) -> str:
