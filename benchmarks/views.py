@@ -60,10 +60,11 @@ def compare(shape: Shape, form: str, folder: Path) -> None:
             "  only the ROLLUP's columns": partial(ask, db, f"SELECT {same_columns} FROM kpi_tree"),
             "drill_down macro": partial(ask, db, f"FROM drill_down('{rows}', {by}, 'converted')"),
             "snapshot kpi_tree": partial(ask, snapshot, "FROM kpi_tree"),
+            "  only those columns": partial(ask, snapshot, f"SELECT {same_columns} FROM kpi_tree"),
         },
         rounds=9,
     )
-    hand, live, narrow, macro, stored = timings.values()
+    hand, live, narrow, macro, stored, stored_narrow = timings.values()
     for timing in (live, narrow, macro):
         assert all(map(isclose, timing.answer, hand.answer)), "The trees differ."
     # Folding keeps each level's conversions, but drops the levels under a folded node.
@@ -71,7 +72,8 @@ def compare(shape: Shape, form: str, folder: Path) -> None:
     report(f"{shape.rows:,} rows, {len(by)} levels, {form}", timings)
     whole, same = (each.seconds / hand.seconds for each in (live, narrow))
     print(f"  live takes {whole:.2f}x its time, {same:.2f}x for the same columns (goal: 1.25)")
-    print(f"  the snapshot is {hand.seconds / stored.seconds:.0f}x faster than it (goal: 10)")
+    whole, same = (hand.seconds / each.seconds for each in (stored, stored_narrow))
+    print(f"  the snapshot is {whole:.0f}x faster, {same:.0f}x for the same columns (goal: 10)")
 
 
 def main(rows: int = Shape.rows) -> None:

@@ -1,5 +1,7 @@
 """One way to make tables and run SQL on each engine, through its own driver."""
 
+import re
+
 import duckdb
 import pyarrow as pa
 
@@ -75,6 +77,9 @@ class SparkSite(Site):
         frame.coalesce(2).write.saveAsTable(name, mode="overwrite")
 
     def run(self, sql):
+        # A session remembers a table's files, and another session may have replaced them.
+        for name in re.findall(r"FROM (_sqlkpi_\w+)", sql):
+            self.source.catalog.refreshTable(name)
         return [tuple(row) for row in self.source.sql(sql).collect()]
 
     def tables(self):
