@@ -123,7 +123,8 @@ def compare(title: str, shape: Shape, form: str, questions: Sequence[Question]) 
     if len(questions) == 1 and form in ("parquet", "frame") and shape.rows <= 10_000_000:
         peers["pandas"] = with_pandas
     getattr(shape, "parquet" if form == "frame" else form)()
-    timings = race({name: partial(work, shape, form, questions) for name, work in peers.items()})
+    works = {name: partial(work, shape, form, questions) for name, work in peers.items()}
+    timings = race(works, rounds=3 if form == "csv" or shape.rows > 10_000_000 else 11)
     for name, timing in timings.items():
         pairs = zip(timing.answer, timings["sqlkpi"].answer, strict=True)
         if not all(isclose(theirs, ours, rel_tol=1e-7) for theirs, ours in pairs):
