@@ -64,7 +64,7 @@ def grow(question: Question, pruning: Pruning) -> Tree:
     kpi, dimensions = question.kpi, question.dimensions
     if len(dimensions) > limits.TREE_LEVELS:
         raise LimitError(f"A tree has at most {limits.TREE_LEVELS} levels. Try --auto.")
-    nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if _adds_up(question) else [])
+    nodes, unlabelled = _nodes(question, node_sums(kpi.kind) if question.adds_up else [])
     source = question.source_rows()
 
     def queries() -> list[exp.Expr]:
@@ -80,12 +80,11 @@ def as_tree(
     pruning: Pruning,
     queries: Callable[[], Sequence[exp.Expr]],
 ) -> Tree:
-    adds_up = _adds_up(question)
-    pool = _pool(question, adds_up)
+    pool = _pool(question)
     overview: Callable[[], Sequence[Node]]
     if pruning.top is None and pruning.min_n is None:
         overview = cache(lambda: fit_screen(nodes, pool))
-        if not adds_up:
+        if not question.adds_up:
             overview()  # It reads the source, which may have changed by the time we draw.
     else:
         nodes = folded = fold(nodes, pool, pruning.top, pruning.min_n or 0)
@@ -100,11 +99,6 @@ def as_tree(
         notes=tuple(question.reader.notes),
         queries=queries,
     )
-
-
-def _adds_up(question: Question) -> bool:
-    kind = question.kpi.kind
-    return kind is KpiKind.SUM or (kind is not KpiKind.AGGREGATE and not question.unit)
 
 
 def _nodes(question: Question, sums: Sequence[str]) -> tuple[Sequence[Node], float]:
@@ -160,9 +154,9 @@ def _check_size(nodes: int) -> None:
         )
 
 
-def _pool(question: Question, adds_up: bool) -> Pool:
+def _pool(question: Question) -> Pool:
     kind = question.kpi.kind
-    if not adds_up:
+    if not question.adds_up:
         return lambda segments, _: estimates.from_rows(question, segments)
     return lambda _, folded: estimates.from_sums(
         kind, [list(map(sum, zip(*(n.sums for n in nodes), strict=True))) for nodes in folded]

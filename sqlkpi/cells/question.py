@@ -37,6 +37,12 @@ class Question:
     def terms(self) -> dict[str, exp.Expr]:
         return terms_of(self.kpi)
 
+    @property
+    def adds_up(self) -> bool:
+        """Whether a segment's estimate follows from the sums of its parts, without the rows."""
+        kind = self.kpi.kind
+        return kind is KpiKind.SUM or (kind is not KpiKind.AGGREGATE and not self.unit)
+
     def source_rows(self) -> Rows:
         """The source itself, for SQL that users will run."""
         expressions = [each.expression for each in self.dimensions]

@@ -33,7 +33,7 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
         )
         question = question.about(question.dimensions[:MOST_DIMENSIONS])
     kpi, dimensions, reader = question.kpi, question.dimensions, question.reader
-    adds_up = kpi.kind is KpiKind.SUM or (kpi.kind is not KpiKind.AGGREGATE and not question.unit)
+    adds_up = question.adds_up
     sums = ["n"] if kpi.kind is KpiKind.AGGREGATE else node_sums(kpi.kind)
     rows = question.rows(keep=not adds_up or question.has_few_cells())
     [scanned] = reader.fetch_one(rows.select(exp.Count(this=exp.Star())))
