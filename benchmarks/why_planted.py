@@ -25,10 +25,13 @@ _PEER_BYTES = 4 * 2**30
 _PEER_SECONDS = 120
 
 
-def named(case, kpi=KPI):
+def answer(case, kpi=KPI):
     with sqlkpi.open(case.table, kpi, time="day") as visits:
-        rows = visits.why(case.dimensions, before=BEFORE, after=AFTER).rows
-    return {(row["kind"], frozenset(row["segment"].items())) for row in rows}
+        return visits.why(case.dimensions, before=BEFORE, after=AFTER)
+
+
+def named(case, kpi=KPI):
+    return {(row["kind"], frozenset(row["segment"].items())) for row in answer(case, kpi).rows}
 
 
 def tally(case, found, *, with_kind=True):
@@ -103,11 +106,14 @@ def planted(cases):
 
 
 def quiet(periods, kpi):
-    print(f"Quiet periods with a cause named, of {periods}: {kpi}")
+    print(f"Quiet periods of {kpi}, {periods} of each kind")
+    print(f"  {'':<16}{'cause named':>12}{'overall p <= 0.05':>20}{'<= 0.01':>10}")
     for at, noise in enumerate(NOISES):
         cases = (make_case([at, n, 1], (), TRAFFIC[n % 3], noise) for n in range(periods))
-        alarms = sum(bool(named(case, kpi)) for case in cases)
-        print(f"  {noise:<38} {alarms:>3}  {alarms / periods:.1%}", flush=True)
+        answers = [answer(case, kpi) for case in cases]
+        alarms = sum(bool(each.rows) for each in answers)
+        loose, strict = (sum(each.p_value <= alpha for each in answers) for alpha in (0.05, 0.01))
+        print(f"  {noise:<16}{alarms:>12}{loose:>20}{strict:>10}", flush=True)
 
 
 def beside(python, cases):

@@ -14,6 +14,8 @@ from sqlkpi.stats.independence import Floats
 # A period this many times as restless as the other holds an event, not noise.
 RESTLESS = 8.0
 _KNOWN = 1e9
+_LEAST_FREEDOM = 3
+_ALPHA_FOR_ONE_PERIOD, _ALPHA_FOR_PAIRS = 0.1, 0.2
 _MOST_ODD = 3
 _HABIT = 5
 _FEWEST_CELLS = 8
@@ -29,7 +31,8 @@ class Noise:
 
     def p_value(self, gain: Floats) -> Floats:
         """Two-sided, for a gain in deviance."""
-        tail: Floats = stdtr(self.freedom, -np.sqrt(np.maximum(gain, 0) / self.ratio))
+        t = np.sqrt(np.maximum(gain, 0)) / np.sqrt(np.maximum(self.ratio, 1e-300))
+        tail: Floats = stdtr(self.freedom, -t)
         return 2 * tail
 
     def raised_to(self, measured: "Noise") -> "Noise":
@@ -69,17 +72,47 @@ def slice_noise(periods: list[tuple[Floats, Floats]], *, in_step: bool) -> Noise
     weekdays do: a pattern that both periods share is then not noise.
     """
     first, second = (_measured(*period) for period in periods)
-    freedom = first.freedom + second.freedom
-    pooled = divide(first.ratio * first.freedom + second.ratio * second.freedom, freedom)
-    noise = Noise(pooled, freedom)
+    noise = _pooled(first, second)
     for calm, other in ((first, second), (second, first)):
-        noise = _either((calm.freedom >= 3) & (other.ratio > RESTLESS * calm.ratio), calm, noise)
+        is_calm = (calm.freedom >= _LEAST_FREEDOM) & (other.ratio > RESTLESS * calm.ratio)
+        noise = _either(is_calm, calm, noise)
     if in_step:
-        sizes = [variance.sum(axis=1, keepdims=True) for _, variance in periods]
-        gap = periods[0][0] * sizes[1] - periods[1][0] * sizes[0]
-        paired = _measured(gap, periods[0][1] * sizes[1] ** 2 + periods[1][1] * sizes[0] ** 2)
-        noise = _either((paired.freedom >= 3) & (noise.ratio > 5 * paired.ratio), paired, noise)
+        paired = _paired(periods)
+        is_calm = (paired.freedom >= _LEAST_FREEDOM) & (noise.ratio > 5 * paired.ratio)
+        noise = _either(is_calm, paired, noise)
     return noise
+
+
+def p_value_among_slices(
+    gain: Floats, periods: list[tuple[Floats, Floats]], *, in_step: bool
+) -> Floats:
+    """For a gain in deviance, by t-tests against each measure that `slice_noise` chooses from.
+
+    One of them is often calm by luck, so the tests share alpha (Bonferroni).
+    """
+    first, second = (_measured(*period) for period in periods)
+    others = [(first, _ALPHA_FOR_ONE_PERIOD), (second, _ALPHA_FOR_ONE_PERIOD)]
+    others += [(_paired(periods), _ALPHA_FOR_PAIRS)] if in_step else []
+    pooled = _pooled(first, second)
+    found, left = np.ones(gain.shape), np.ones(gain.shape)
+    for noise, part in others:
+        counts = (noise.freedom >= _LEAST_FREEDOM) & (noise.freedom < pooled.freedom)
+        found = np.where(counts, np.minimum(found, noise.p_value(gain) / part), found)
+        left -= part * counts
+    # Without any freedom the slices say nothing against a change.
+    return np.where(pooled.freedom > 0, np.minimum(found, pooled.p_value(gain) / left), 0)
+
+
+def _pooled(first: Noise, second: Noise) -> Noise:
+    freedom = first.freedom + second.freedom
+    squares = first.ratio * first.freedom + second.ratio * second.freedom
+    return Noise(divide(squares, freedom), freedom)
+
+
+def _paired(periods: list[tuple[Floats, Floats]]) -> Noise:
+    sizes = [variance.sum(axis=1, keepdims=True) for _, variance in periods]
+    gap = periods[0][0] * sizes[1] - periods[1][0] * sizes[0]
+    return _measured(gap, periods[0][1] * sizes[1] ** 2 + periods[1][1] * sizes[0] ** 2)
 
 
 def _measured(residuals: Floats, variances: Floats) -> Noise:

@@ -10,7 +10,7 @@ from sqlkpi.analysis.why.candidates import Candidates
 from sqlkpi.analysis.why.contrasts import amounts_of, kpi_contrast, traffic_contrast
 from sqlkpi.analysis.why.effects import Effects, level_effects, sum_effects, yardstick
 from sqlkpi.analysis.why.grid import Grid, Mask
-from sqlkpi.analysis.why.overall import overall_p_value, sampling_variance
+from sqlkpi.analysis.why.overall import overall_p_value, sampling_p_value, sampling_variance
 from sqlkpi.analysis.why.search import Findings, search
 from sqlkpi.analysis.why.splitting import cause_of, split
 from sqlkpi.analysis.why.tallies import Tally
@@ -74,8 +74,9 @@ def account_for(grid: Grid, whole: Tally, dimensions: int, alpha: float, min_n: 
 
     causes = sorted([*named("rate", rate), *named("mix", mix)], key=lambda c: -abs(c.effect))
     if sum(each.effect for each in causes) * (after - before) > (after - before) ** 2 / 2:
-        # The causes themselves are then much of what varies, and they are known to be real.
-        p_value = overall_p_value(grid, amounts, contrast, None)
+        # The causes are then much of what varies among slices, so the change is as sure as they.
+        surest = min(each.p_value or 0.0 for each in causes)
+        p_value = min(p_value, max(surest, sampling_p_value(grid, amounts, contrast)))
     # A cause that just fell short must not pass for a change everywhere.
     doubted = [*rate.suspects, *([rate.runner_up] if rate.runner_up else [])]
     common = (effects.common, effects_with(candidates.masks(doubted)).common)

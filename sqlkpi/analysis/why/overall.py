@@ -5,7 +5,8 @@ import numpy as np
 from sqlkpi.analysis.why.contrasts import Amounts, Contrast
 from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.spec.kpi import KpiKind
-from sqlkpi.stats.noise import Noise, divide, known, slice_noise, slice_residuals
+from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.noise import Noise, divide, known, p_value_among_slices, slice_residuals
 from sqlkpi.stats.shifts import deviance
 
 
@@ -17,12 +18,23 @@ def sampling_variance(grid: Grid, amounts: Amounts, contrast: Contrast) -> float
     return abs(level) * ratio * (1 - level if grid.kpi.kind is KpiKind.RATE else 1)
 
 
-def overall_p_value(
-    grid: Grid, amounts: Amounts, contrast: Contrast, shock: float | None = 0.0
-) -> float:
-    """For a sum, of the change per day. With `shock` None, only sampling counts as noise."""
+def overall_p_value(grid: Grid, amounts: Amounts, contrast: Contrast, shock: float = 0.0) -> float:
+    """The change must stand out from sampling, from the cells' shocks, and from the slices.
+
+    For a sum, it is the change per day.
+    """
+    sampled = sampling_p_value(grid, amounts, contrast, shock)
+    if not grid.has_slices:
+        return sampled
     total, base = (each.sum(axis=0, keepdims=True) for each in (amounts.total, amounts.base))
-    level = float(total.sum() / base.sum())
+    slices = [slice_residuals(total[:, s], base[:, s], common=False) for s in grid.spans]
+    among = p_value_among_slices(_gain(grid, amounts), slices, in_step=grid.is_in_step)
+    return max(sampled, float(among[0]))
+
+
+def sampling_p_value(grid: Grid, amounts: Amounts, contrast: Contrast, shock: float = 0.0) -> float:
+    """`shock` is the variance of shifts that are each cell's own."""
+    level = float(amounts.total.sum() / amounts.base.sum())
     ratio = float(divide(sampling_variance(grid, amounts, contrast), level))
     if not ratio > 0:
         return 1.0
@@ -32,9 +44,11 @@ def overall_p_value(
         noise = noise.raised_to(
             known(noise.ratio * (1 + shock * size @ size / size.sum() / contrast.scale))
         )
-    if grid.has_slices and shock is not None:
-        slices = [slice_residuals(total[:, s], base[:, s], common=False) for s in grid.spans]
-        noise = noise.raised_to(slice_noise(slices, in_step=grid.is_in_step))
-    exposure = grid.by_period(base)
-    gain = deviance(grid.by_period(total).clip(0), exposure[1] / exposure.sum())
-    return float(noise.p_value(gain)[0])
+    return float(noise.p_value(_gain(grid, amounts))[0])
+
+
+def _gain(grid: Grid, amounts: Amounts) -> Floats:
+    total, base = (
+        grid.by_period(each.sum(axis=0, keepdims=True)) for each in (amounts.total, amounts.base)
+    )
+    return deviance(total.clip(0), base[1] / base.sum())
