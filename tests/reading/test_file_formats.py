@@ -155,12 +155,26 @@ def test_each_question_sees_new_changed_and_deleted_files(tmp_path, save):
     assert total() == 0.5
 
 
+@pytest.mark.parametrize("second_separator", [",", ";"])
+def test_rows_come_in_the_files_order(tmp_path, save, read, second_separator):
+    marks = ["NA", "null", "-", "?", "n/a", "none"]
+    for at in range(40):
+        text = f"a,n,y\n{'pq'[at % 2]},{at},{marks[at] if at < 6 else at % 2}\n"
+        save(text if at < 20 else text.replace(",", second_separator), f"in/{at:02}.csv")
+    assert [row["n"] for row in read(tmp_path / "in", threads=4)] == list(range(40))
+    model = sqlkpi.open(tmp_path / "in", "y").train("a")
+    assert list(model.predict(tmp_path / "in").df().n) == list(range(40))
+    # Only a join lets DuckDB reorder rows, and whether it does is a matter of timing.
+    [(_, plan)] = duckdb.connect().execute(f"EXPLAIN {query_of(tmp_path / 'in')}").fetchall()
+    assert "join" not in plan.lower()
+
+
 def test_a_lasting_query_follows_new_files_and_fails_on_a_misfit(tmp_path, save):
     save("a,n\nx,1\n", "in/1.csv")
     save("n,a\n", "in/15.csv")
     query = query_of(tmp_path / "in")
     save("n,a\r\n2,y\r\n", "in/2.csv")
-    assert sorted(duckdb.connect().execute(query).fetchall()) == [("x", 1), ("y", 2)]
+    assert duckdb.connect().execute(query).fetchall() == [("x", 1), ("y", 2)]
     for later in ("a,n\nz,19.99\n", "a,n\nz,007\n", "a;n\nz;3\n", "a,n\nz,3\nTotal,3\n"):
         save(later, "in/3.csv")
         with pytest.raises(duckdb.Error):

@@ -5,7 +5,7 @@ import tempfile
 import uuid
 import weakref
 from collections.abc import Sequence
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -132,8 +132,7 @@ class TextFiles:
             scans.append(self._scan_alike(files[0], globs, names, purpose))
         if len(scans) == 1:
             return scans[0]
-        selects: list[exp.Query] = [scan.select(scan.cells) for scan in scans]
-        union = reduce(_union_all, selects)
+        union = exp.union(*(scan.select(scan.cells) for scan in scans), distinct=False, copy=False)
         return Scan(union.subquery("files", copy=False), {n: sql.column(n) for n in names})
 
     def _scan_alike(
@@ -167,7 +166,3 @@ class TextFiles:
             if own and (place := file.place_of(own, cell)):
                 return place
         return str(self._places[0])
-
-
-def _union_all(upper: exp.Query, lower: exp.Query) -> exp.Query:
-    return exp.Union(this=upper, expression=lower, distinct=False)

@@ -4,6 +4,8 @@ from sqlglot import exp
 
 from sqlkpi.query import names as sql
 
+_LONGEST_IN = 4
+
 
 def call(function: str, *arguments: object, **options: object) -> exp.Anonymous:
     """Arguments that are not nodes are values."""
@@ -16,7 +18,10 @@ def matches(cell: exp.Expr, pattern: str) -> exp.Expr:
 
 
 def one_of(cell: exp.Expr, texts: tuple[str, ...]) -> exp.Expr:
-    return exp.In(this=cell.copy(), expressions=[sql.literal(text) for text in texts])
+    """In short lists: DuckDB turns a longer IN into a join, which loses the order of the rows."""
+    lists = (texts[at : at + _LONGEST_IN] for at in range(0, len(texts), _LONGEST_IN))
+    tests = [cell.isin(*map(sql.literal, each)) for each in lists]
+    return tests[0] if len(tests) == 1 else exp.paren(exp.or_(*tests, copy=False), copy=False)
 
 
 def _node(value: object) -> exp.Expr:

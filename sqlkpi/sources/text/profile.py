@@ -97,8 +97,8 @@ def _shape(cell: exp.Expr, place: exp.Expr, names: Sequence[str], options: ReadO
     tests += [
         (Shape.COMPACT_DATE, exp.and_(among([*filter(may_hold_compact_dates, names)]), is_compact)),
         (Shape.WHOLE, matches(cell, patterns.pop(Shape.WHOLE))),
-        (Shape.MARKER, one_of(call("lower", cell), spellings.MARKERS)),
-        (Shape.TRUTH, one_of(call("lower", cell), ("true", "false"))),
+        (Shape.MARKER, call("lower", cell).isin(*spellings.MARKERS)),
+        (Shape.TRUTH, call("lower", cell).isin("true", "false")),
         (Shape.WORD, matches(cell, r"\D*")),
         *((shape, matches(cell, pattern)) for shape, pattern in patterns.items()),
     ]
@@ -114,9 +114,9 @@ def _detail(cell: exp.Expr, shape: exp.Expr) -> exp.Expr:
     outline = call("regexp_replace", cell, r"\d\d?", "9", "g")
     return sql.first_of(
         [
-            (one_of(shape, (Shape.MARKER.value,)), call("coalesce", cell, "")),
-            (one_of(shape, numbers), call("regexp_extract", cell, spellings.UNIT)),
-            (one_of(shape, (*dates, Shape.COMPACT_DATE.value)), outline),
+            (shape.isin(Shape.MARKER.value), call("coalesce", cell, "")),
+            (shape.isin(*numbers), call("regexp_extract", cell, spellings.UNIT)),
+            (shape.isin(*dates, Shape.COMPACT_DATE.value), outline),
         ],
         sql.literal(""),
     )
