@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from sqlkpi.api.answer import Answer
-from sqlkpi.cli import options
 from sqlkpi.cli.showing import Display
+from sqlkpi.cli.verb import verb
 from sqlkpi.jobs.demo import demo
 from sqlkpi.results.base import Result
 
@@ -19,10 +19,13 @@ Open {report} in a browser. Then try:
 """
 
 
-@click.command("demo", epilog=options.example("sqlkpi demo playground"))
+@verb("demo", "sqlkpi demo playground")
 @click.argument("folder", metavar="[DIR]", default="sqlkpi-demo", type=click.Path(path_type=Path))
 def command(folder: Path) -> None:
-    """The whole job, on data that it makes itself."""
+    """The whole job, on data that it makes itself.
+
+    It writes visits.csv, shop.duckdb and report.html into DIR (sqlkpi-demo).
+    """
     made = demo(folder, _narrate)
     click.echo(_NEXT.format(report=made.report, folder=shlex.quote(str(folder))), nl=False)
 

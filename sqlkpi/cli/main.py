@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from sqlkpi import __version__
-from sqlkpi.errors import Error
+from sqlkpi.cli.verb import debug_option, example
+from sqlkpi.errors import Error, suggest
 
 _VERBS = (
     *("demo", "load", "tree", "gain", "segments", "why", "rows"),
@@ -26,10 +27,8 @@ class _Verbs(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _VERBS:
-            return None
+            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _VERBS)}")
         command: click.Command = import_module(f"sqlkpi.cli.{cmd_name}").command
-        if not any(option.name == "debug" for option in command.params):
-            _debug_option(command)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -54,28 +53,19 @@ class _Verbs(click.Group):
             ctx.exit(1)
 
 
-def _remember_debug(ctx: click.Context, _: click.Parameter, is_on: bool) -> None:
-    ctx.meta["debug"] = is_on or ctx.meta.get("debug")
-
-
-_debug_option = click.option(
-    "--debug",
-    is_flag=True,
-    expose_value=False,
-    callback=_remember_debug,
-    help="Show a traceback on failure.",
-)
-
-
 @click.group(
     cls=_Verbs,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  sqlkpi tree visits.csv --kpi converted --by region,device",
+    epilog=example("sqlkpi tree visits.csv --kpi converted --by region,device"),
 )
 @click.version_option(__version__, prog_name="sqlkpi")
-@_debug_option
+@debug_option
 def cli() -> None:
-    """Who converts, and why did it change? Start with `sqlkpi demo`."""
+    """Who converts, and why did it change? Start with `sqlkpi demo`.
+
+    A command's SOURCE is a CSV, Parquet, JSON Lines or xlsx file, a folder or glob of them, a
+    DuckDB file, or a postgresql:// or sc:// (Spark) URL.
+    """
 
 
 def main() -> None:

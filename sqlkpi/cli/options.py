@@ -1,118 +1,71 @@
-"""The options that verbs share, and how they reach a command."""
+"""The options that several verbs take."""
 
-from collections.abc import Callable
-from dataclasses import fields
-from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
-from sqlkpi.api import dataset
-from sqlkpi.cli.reading_options import reading_options
-from sqlkpi.cli.showing import Display
-from sqlkpi.engines.base import EngineOptions
-from sqlkpi.errors import UsageError
-from sqlkpi.query.dialects import DIALECTS
-from sqlkpi.render.output import FORMATS, check_extension
-from sqlkpi.sources.options import ReadOptions
+from sqlkpi.cli.verb import Decorator, option_under, together
+from sqlkpi.query.gain import RANKINGS
+from sqlkpi.spec.calendar import PERIODS
 
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
-
-
-def together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-def example(*lines: str) -> str:
-    """The end of a `--help`."""
-    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
-
-
-kpi_option = click.option(
-    "--kpi", required=True, help='A column, a condition or an aggregate: "sum(a) / sum(b)".'
+kpi = click.option(
+    "--kpi",
+    required=True,
+    metavar="KPI",
+    help='A column, a condition or an aggregate: "sum(a) / sum(b)".',
 )
-by_option = click.option(
+by = click.option(
     "--by",
     multiple=True,
     metavar="DIMS",
     callback=lambda _context, _option, given: list(given) or None,
     help="Columns, or SQL expressions with AS name, separated by commas.",
 )
-bins_option = click.option(
-    "--bins", type=int, help="Ranges to cut numbers into (10); 0 keeps every value."
+bins = click.option(
+    "--bins", type=int, metavar="N", help="Ranges to cut numbers into (10); 0 keeps every value."
 )
-time_option = click.option("--time", metavar="COLUMN", help="The date or timestamp of each row.")
-engine_options = together(
-    click.option("--memory-limit", metavar="SIZE", help="Such as 2GB. More spills to disk."),
-    click.option("--threads", type=click.IntRange(1), help="Cores to use (all)."),
-    click.option(
-        "--wait", type=click.FloatRange(0), help="Seconds to wait for a locked database (30)."
+alpha = click.option(
+    "--alpha", type=float, metavar="P", help="How often noise may pass as real (0.05)."
+)
+rank_by = click.option(
+    "--rank-by", type=click.Choice(RANKINGS), help=f"What makes a dimension best ({RANKINGS[0]})."
+)
+name = click.option(
+    "--name", default="kpi", metavar="NAME", help="The prefix of what is stored (kpi)."
+)
+replace = click.option("--replace", is_flag=True, help="Take over a name that holds another KPI.")
+summary_format = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "json"]),
+    default="table",
+    help="How to print (table).",
+)
+
+_TIME: dict[str, Any] = {"metavar": "COLUMN", "help": "The date or timestamp of each row."}
+time = click.option("--time", **_TIME)
+
+_about_time = option_under("Time")
+calendar = together(
+    _about_time("--time", **_TIME),
+    _about_time(
+        "--period",
+        type=click.Choice(PERIODS),
+        help="The last complete one is compared with the one before (week).",
     ),
+    _about_time("--timezone", metavar="ZONE", help="Where days begin and end (UTC)."),
+    _about_time("--week-start", metavar="DAY", help="The first day of a week (monday)."),
 )
-source_options = together(
-    click.option("--where", metavar="SQL", help="Use only the rows for which this holds."),
-    click.option("--weight", metavar="COLUMN", help="How many rows each row stands for."),
-    click.option("--unit", metavar="COLUMN", help="The visitor, where one has many rows."),
-    click.option("--table", help="The table or view, in a database."),
-    click.option("--query", metavar="SQL", help="A SELECT to use in place of a table."),
-    reading_options,
-    engine_options,
-)
-
-OPEN_KEYWORDS = (
-    *("kpi", "time", "where", "weight", "unit"),
-    *(each.name for kind in (ReadOptions, EngineOptions) for each in fields(kind)),
+comparison = together(
+    _about_time("--before", metavar="A..B", help="The earlier of two ranges. Both ends count."),
+    _about_time("--after", metavar="C..D", help="The later range, in place of the last period."),
+    _about_time("--as-of", metavar="DATE", help="Look back from this day, not the data's end."),
 )
 
 
-def opens_source(command: Command) -> Command:
-    """Takes SOURCE and how to read it, and gives the command an opened `visits` instead."""
-
-    @click.argument("source", nargs=-1, required=True)
-    @source_options
-    @wraps(command)
-    def opened(source: tuple[str, ...], **options: Any) -> Any:
-        keywords = {name: options.pop(name) for name in OPEN_KEYWORDS if name in options}
-        if (display := options.get("display")) is not None:
-            refuse_overwriting(display.output, source)
-        with dataset.open(source[0] if len(source) == 1 else list(source), **keywords) as visits:
-            return command(visits=visits, **options)
-
-    return opened
+def count(flag: str, help: str) -> Decorator:
+    return click.option(flag, type=int, metavar="N", help=help)
 
 
-def shows_result(command: Command) -> Command:
-    """Takes the output options, and gives the command a `display`. Goes above `opens_source`."""
-
-    @click.option("--format", type=click.Choice(FORMATS), default="table", help="How to print.")
-    @click.option(
-        "-o",
-        "--output",
-        type=click.Path(path_type=Path),
-        help="Write a .csv, .json, .md, .txt, .parquet or .xlsx file instead.",
-    )
-    @click.option("--sql", is_flag=True, help="Print runnable SQL instead of the result.")
-    @click.option("--dialect", type=click.Choice(DIALECTS), help="The engine that --sql is for.")
-    @wraps(command)
-    def shown(**options: Any) -> Any:
-        display = Display(**{each.name: options.pop(each.name) for each in fields(Display)})
-        if display.output is not None:
-            check_extension(display.output)
-        return command(display=display, **options)
-
-    return shown
-
-
-def refuse_overwriting(output: Path | None, sources: tuple[str, ...]) -> None:
-    if output is None or not output.exists():
-        return
-    for source in sources:
-        if Path(source).exists() and output.samefile(source):
-            raise UsageError(f"-o {output} would overwrite the source. Choose another name.")
+def min_n(help: str) -> Decorator:
+    return click.option("--min-n", type=float, metavar="N", help=help)

@@ -1,14 +1,15 @@
-import click
+from typing import Any
 
 from sqlkpi.api.dataset import Dataset
-from sqlkpi.cli import options
-from sqlkpi.cli.showing import Display
+from sqlkpi.cli import opening, options
+from sqlkpi.cli.showing import Display, shows_result
+from sqlkpi.cli.verb import verb
 
 
-@click.command("rows", epilog=options.example("sqlkpi rows visits.csv --where \"region = 'Pune'\""))
-@click.option("--limit", default=20, show_default=True, help="Rows to show.")
-@options.shows_result
-@options.opens_source
-def command(visits: Dataset, display: Display, limit: int) -> None:
+@verb("rows", "sqlkpi rows visits.csv --where \"region = 'Pune'\"")
+@options.count("--limit", "Rows to show (20).")
+@shows_result
+@opening.opens_source
+def command(visits: Dataset, display: Display, **asked: Any) -> None:
     """The records under a node: give its condition to --where."""
-    display.show(visits.rows(limit))
+    display.show(visits.rows(**asked))

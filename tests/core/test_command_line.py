@@ -119,3 +119,32 @@ def test_ctrl_c_stops_a_query_that_would_take_hours(tmp_path):
             assert process.stderr.read() == b"Interrupted.\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("source", ["*.csv", "."])
+def test_the_output_never_replaces_one_file_of_the_source(tmp_path, source):
+    path = tmp_path / "visits.csv"
+    path.write_text("page,y\na,1\nb,0\n")
+    assert run("tree", tmp_path / source, "--kpi", "y", "--by", "page", "-o", path).exit_code == 2
+    assert path.read_text() == "page,y\na,1\nb,0\n"
+
+
+def test_sql_goes_to_the_output_file(cases, tmp_path):
+    call = ["tree", cases / "pure.csv", "--kpi", "converted", "--by", "page", "--sql"]
+    assert run(*call, "-o", tmp_path / "tree.sql").stdout == ""
+    assert (tmp_path / "tree.sql").read_text() == run(*call).stdout
+
+
+@pytest.mark.parametrize(
+    ("verb", "rest", "advice"),
+    [
+        ("tre", [], "Did you mean 'tree'?"),
+        ("tree", ["--by", "page,", "device"], "whole value in quotes"),
+        ("tree", ["--dialect", "spark"], "Add --sql"),
+        ("tree", ["--sql", "-o", "tree.csv"], "must end in .sql"),
+    ],
+)
+def test_a_slip_of_the_hand_gets_its_remedy(cases, verb, rest, advice):
+    call = run(verb, cases / "pure.csv", "--kpi", "converted", *rest)
+    assert call.exit_code == 2
+    assert advice in call.stderr
