@@ -1,13 +1,21 @@
 """Every failure sqlkpi reports, with the exit status the command gives for it."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import takewhile
 
 
 class Error(Exception):
     """The run failed. The message names the cause and the fix."""
 
     exit_status = 1
+
+    @property
+    def cause(self) -> str:
+        """The message up to its advice on options, which another verb may not take."""
+        first, *rest = re.split(r"(?<=\.) (?=[A-Z])", str(self))
+        return " ".join([first, *takewhile(lambda sentence: " --" not in sentence, rest)])
 
 
 class UsageError(Error):

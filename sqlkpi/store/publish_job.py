@@ -172,7 +172,7 @@ def _attempt(find: Callable[[], T] | None, table: str, notes: list[str]) -> T | 
     try:
         return find() if find else None
     except UsageError as error:
-        notes.append(f"{table} is left out: {error}")
+        notes.append(f"{table} is left out: {error.cause}")
         return None
 
 
