@@ -98,3 +98,15 @@ def test_a_model_from_elsewhere_is_cleaned_too(with_secrets):
     opened = sqlkpi.open(with_secrets, kpi="converted")
     stored = replace(opened.train("region").result, stored="/secret/shop.duckdb")
     assert "secret" not in every_form(opened.report(by="device", model=stored))
+
+
+def test_a_visitor_is_not_named_by_another_column(visits):
+    person = visits.index % 25
+    frame = visits[["device", "converted"]].assign(
+        user_id=person, email=[f"secret{each}@example.com" for each in person]
+    )
+    report = sqlkpi.open(frame, kpi="converted").report()
+    assert "secret" not in every_form(report) and "Desktop" in every_form(report)
+    assert {each.column for each in report.result.skipped} == {"converted", "user_id", "email"}
+    one = sqlkpi.open(frame, kpi="converted", unit="user_id", where="user_id = 3")
+    assert "Desktop" in every_form(one.report(by="device", model=False))
