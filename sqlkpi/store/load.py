@@ -12,7 +12,6 @@ from sqlglot import exp
 
 from sqlkpi.errors import Error, InputError, UsageError
 from sqlkpi.query import names as sql
-from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.parse import split_list
 from sqlkpi.results.loaded import FileOutcome, Loaded
 from sqlkpi.sources.files.content import content_digest, part_of
@@ -25,7 +24,7 @@ from sqlkpi.sources.text.columns import Readings
 from sqlkpi.spec.column import Column, ColumnType, require_name
 from sqlkpi.store.database import Database, reading, writing
 from sqlkpi.store.load_columns import Slot, converted, merge, shape_table, stored_slots
-from sqlkpi.store.load_ledger import Ledger, LoadedFile
+from sqlkpi.store.load_ledger import LoadedFile, LoadedFiles
 from sqlkpi.store.load_plan import LoadRequest, Plan, known_as, plan_load
 
 
@@ -123,12 +122,12 @@ class _Load:
             raise UsageError(
                 f"The table {where} exists. Add to it with --append, or start again with --replace."
             )
-        files = Ledger(database, self._engine, request.table).files()
+        files = LoadedFiles(database, self._engine, request.table).files()
         return _Stored(stored_slots(self._engine, request.table), files, self._count())
 
     def _count(self) -> int:
-        table = to_sql(sql.table(self._request.table))
-        return int(self._engine.fetch(f"SELECT count(*) FROM {table}")[0][0])
+        counting = exp.select(exp.Count(this=exp.Star())).from_(sql.table(self._request.table))
+        return int(self._engine.fetch(counting)[0][0])
 
     def _parquet_batch(self, table: ParquetTable, path: Path) -> _Batch:
         relation = table.file_relation(path)
@@ -156,7 +155,7 @@ class _Load:
         with writing(self._db, self._engine) as database:
             if self._look(database) != stored:
                 raise _OvertakenError
-            ledger = Ledger(database, self._engine, name)
+            ledger = LoadedFiles(database, self._engine, name)
             ledger.prepare(afresh=not stored.slots)
             # DuckDB cannot commit a transaction that alters a table after deleting from it.
             shape_table(self._engine, name, stored.slots, columns)
@@ -186,18 +185,17 @@ class _Load:
             for column in [targets[slot.column.name.casefold()]]
         ]
         rows = exp.select(*values, copy=False).from_(batch.rows.subquery(), copy=False)
-        table = to_sql(sql.table(self._request.table))
-        return int(self._engine.fetch(f"INSERT INTO {table} BY NAME {to_sql(rows)}")[0][0])
+        insert = exp.Insert(this=sql.table(self._request.table), expression=rows, by_name=True)
+        return int(self._engine.fetch(insert)[0][0])
 
     def _outcome(self, added: dict[Path, range], rows: int, notes: list[str]) -> Loaded:
-        replaced = {file.path for file in self._plan.outdated}
+        new, replaced = set(self._plan.new), {file.path for file in self._plan.outdated}
 
         def action(path: Path) -> str:
             if path not in new:
                 return "skipped"
             return "replaced" if known_as(path) in replaced else "loaded"
 
-        new = set(self._plan.new)
         files = [FileOutcome(str(p), action(p), len(added.get(p, ()))) for p in self._source.paths]
         return Loaded(
             self._request.table,
