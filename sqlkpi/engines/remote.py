@@ -15,10 +15,10 @@ from sqlglot import exp
 
 from sqlkpi.engines.base import Catalog, EngineOptions, Row
 from sqlkpi.engines.duckdb import DuckDBEngine
-from sqlkpi.engines.transfer import LOCAL_TYPES, received
+from sqlkpi.engines.transfer import received
 from sqlkpi.query import names
 from sqlkpi.query.rewriting import is_native
-from sqlkpi.spec.column import Column
+from sqlkpi.spec.column import SQL_TYPES, Column
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -148,7 +148,7 @@ class RemoteEngine(ABC):
 
     def _hold(self, query: exp.Query) -> exp.Table | None:
         columns = self.describe(query)
-        if not all(column.type in LOCAL_TYPES for column in columns):
+        if not all(column.type in SQL_TYPES for column in columns):
             return None
         rows = self.fetch(_unless_many(query, columns))
         if not rows:

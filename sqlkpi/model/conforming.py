@@ -1,25 +1,13 @@
 """Reads new rows as the model's columns, though a file of them may be typed differently."""
 
-from collections.abc import Mapping
-
 from sqlglot import exp
 
 from sqlkpi.cells.reader import Reader
 from sqlkpi.errors import InputError, listing, suggest
 from sqlkpi.query.names import cast, column, double, first_of, is_present, literal
 from sqlkpi.query.parse import columns_in
-from sqlkpi.spec.column import ColumnType, find_name
+from sqlkpi.spec.column import SQL_TYPES, ColumnType, find_name
 from sqlkpi.spec.model import TreeModel
-
-SQL_TYPES: Mapping[ColumnType, str] = {
-    ColumnType.BOOLEAN: "BOOLEAN",
-    ColumnType.INTEGER: "BIGINT",
-    ColumnType.DECIMAL: "DOUBLE",
-    ColumnType.FLOAT: "DOUBLE",
-    ColumnType.DATE: "DATE",
-    ColumnType.TIMESTAMP: "TIMESTAMPNTZ",
-    ColumnType.TIMESTAMPTZ: "TIMESTAMPTZ",
-}
 
 
 def readings_of(model: TreeModel, reader: Reader) -> dict[str, exp.Expr]:

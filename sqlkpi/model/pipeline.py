@@ -1,5 +1,6 @@
 """A stored model as a fitted scikit-learn Pipeline, rebuilt from its data and never unpickled."""
 
+from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
@@ -43,18 +44,17 @@ class Positions(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _values(self, frame: pd.DataFrame) -> list[tuple[Any, ...]]:
         """Through DuckDB, since a dimension may be any SQL expression."""
-        engine = DuckDBEngine()
-        try:
-            with Scope(FrameSource(engine, frame), KeptCells(engine)).asking() as reader:
-                readings = readings_of(self.model, reader)
-                values = [
-                    as_own(read_dimension(each.dimension, readings), f"input_{at}")
-                    for at, each in enumerate(self.model.inputs)
-                ]
-                query = exp.select(*values).from_(reader.use().query.subquery("source"))
-                return list(zip(*engine.fetch(query), strict=True))
-        finally:
-            engine.close()
+        with (
+            closing(DuckDBEngine()) as engine,
+            Scope(FrameSource(engine, frame), KeptCells(engine)).asking() as reader,
+        ):
+            readings = readings_of(self.model, reader)
+            values = [
+                as_own(read_dimension(each.dimension, readings), f"input_{at}")
+                for at, each in enumerate(self.model.inputs)
+            ]
+            query = exp.select(*values).from_(reader.use().query.subquery("source"))
+            return list(zip(*engine.fetch(query), strict=True))
 
 
 def pipeline_of(model: TreeModel) -> Pipeline:

@@ -8,12 +8,11 @@ from sqlglot import exp
 
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import InputError, UsageError, suggest
-from sqlkpi.model.conforming import SQL_TYPES
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.names import cast, literal, named
 from sqlkpi.sources.database import DatabaseSource
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.spec.column import ColumnType, find_name
+from sqlkpi.spec.column import SQL_TYPES, ColumnType, find_name
 from sqlkpi.spec.model import TreeModel
 
 
@@ -56,10 +55,10 @@ def _typed(engine: DuckDBEngine, name: str, value: Any, trained: ColumnType | No
         if not pd.api.types.is_scalar(value):
             raise UsageError(f"A dict is one visitor, but {name} has many values. Use a DataFrame.")
         value = None if pd.isna(value) else value.item() if hasattr(value, "item") else value
-    sql_type = SQL_TYPES.get(trained, "TEXT") if trained else "TEXT"
+    sql_type = SQL_TYPES.get(trained or ColumnType.TEXT, "VARCHAR")
     if value is None:
         return cast(exp.Null(), sql_type)
-    if not isinstance(value, str) or trained is None or sql_type == "TEXT":
+    if not isinstance(value, str) or trained is None or sql_type == "VARCHAR":
         return cast(literal(value), "DOUBLE") if isinstance(value, float) else literal(value)
     # A cast to a whole number would round 2.5.
     is_fraction = trained.is_number and not re.fullmatch(r"[+-]?\d+", value.strip())

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from sqlkpi.query.coded import literal_rows
 from sqlkpi.query.conditions import segment_condition, value_condition
+from sqlkpi.query.lookups import inline_table
 from sqlkpi.query.names import as_own, first_of, literal, own, when
 from sqlkpi.query.rollup import ESTIMATE, tree_steps
 from sqlkpi.query.rows import Rows
@@ -32,7 +32,7 @@ def segments_query(
     Segments overlap, so a row is counted once for each that it is in, and as 0 for the whole.
     """
     numbered = list(enumerate([{}, *segments]))
-    numbers = literal_rows([[at] for at, _ in numbered], "segment_numbers", [_NUMBER])
+    numbers = inline_table("segment_numbers", [_NUMBER], [[at] for at, _ in numbered])
     copies = rows.select(exp.Star()).join(numbers, join_type="cross", copy=False)
     tests = [(own(_NUMBER).eq(at), segment_condition(each, dimensions)) for at, each in numbered]
     members = replace(rows, origin=copies.subquery("copies"), filters=(first_of(tests),))
@@ -96,5 +96,5 @@ def nodes_query(
     steps.add("numbered", steps.from_last(exp.Star(), as_own(node, "node")))
     labels = [(at, segment_label(segment)) for at, (_, segment) in enumerate(nodes)]
     query = steps.from_last(*map(own, ("depth", "segment", *ESTIMATE)))
-    query.join(literal_rows(labels, "labels", ["node", "segment"]), using=["node"], copy=False)
+    query.join(inline_table("labels", ["node", "segment"], labels), using=["node"], copy=False)
     return steps.finish(query.order_by(own("node"), copy=False))

@@ -63,9 +63,8 @@ def _name_of(files: exp.Expr) -> str:
     """One file's name, else that of the folder which holds them all."""
     first = next(files.this.iter_expressions())
     paths = [each.name for each in first.find_all(exp.Literal)]
-    return PurePath(os.path.commonpath([path.partition("*")[0] for path in paths])).name.split(".")[
-        0
-    ]
+    shared = os.path.commonpath([path.partition("*")[0] for path in paths])
+    return PurePath(shared).name.partition(".")[0]
 
 
 def call(name: str, *arguments: exp.Expr) -> exp.Expr:

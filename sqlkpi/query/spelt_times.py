@@ -1,6 +1,7 @@
 """Times that a table or frame holds as text or numbers, in the spellings that read only one way."""
 
 import re
+from functools import reduce
 
 from sqlglot import exp
 
@@ -39,7 +40,4 @@ def _part(text: exp.Expr, start: int, length: int) -> exp.Expr:
 
 
 def _joined(parts: list[exp.Expr]) -> exp.Expr:
-    joined, *rest = parts
-    for part in rest:
-        joined = exp.DPipe(this=joined, expression=part)
-    return joined
+    return reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts)

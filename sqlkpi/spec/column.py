@@ -29,6 +29,19 @@ class ColumnType(Enum):
         return self in (ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.TIMESTAMPTZ)
 
 
+SQL_TYPES = {
+    ColumnType.BOOLEAN: "BOOLEAN",
+    ColumnType.INTEGER: "BIGINT",
+    ColumnType.DECIMAL: "DOUBLE",
+    ColumnType.FLOAT: "DOUBLE",
+    ColumnType.TEXT: "VARCHAR",
+    ColumnType.DATE: "DATE",
+    ColumnType.TIMESTAMP: "TIMESTAMP",
+    ColumnType.TIMESTAMPTZ: "TIMESTAMP WITH TIME ZONE",
+}
+"""What holds a plain type's values where no column says more, as DuckDB spells it."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

@@ -17,8 +17,7 @@ from sqlkpi.errors import InputError, UsageError
 from sqlkpi.query import names
 from sqlkpi.query.rewriting import is_native
 from sqlkpi.sources.base import Source
-
-__all__ = ["FORMAT_VERSION", "Database", "StoredObject", "default_db", "reading", "writing"]
+from sqlkpi.sources.database import DatabaseSource
 
 FORMAT_VERSION = 1
 _FORMAT_TABLE = "_sqlkpi_format"
@@ -121,8 +120,7 @@ def reading(db: object, engine: Engine) -> Iterator[Database]:
 
 def default_db(source: Source) -> Path | None:
     """Where things are stored without `--db`: only a DuckDB file that is the source itself."""
-    path = getattr(source, "path", None) if hasattr(source, "table") else None
-    return path if isinstance(path, Path) else None
+    return source.path if isinstance(source, DatabaseSource) else None
 
 
 @contextmanager

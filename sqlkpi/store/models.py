@@ -1,14 +1,15 @@
 """Models in a database, with their rules and metrics as tables for people to query."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from sqlkpi.errors import UsageError, suggest
-from sqlkpi.query.lookups import inline_table
-from sqlkpi.query.names import cast, named, own
+from sqlkpi.query.listed import as_values
+from sqlkpi.query.names import as_own, literal
+from sqlkpi.results.base import Record
 from sqlkpi.results.model import Trained
 from sqlkpi.spec.model import TreeModel
 from sqlkpi.store.database import Database
@@ -44,27 +45,26 @@ def store_model(database: Database, name: str, trained: Trained) -> None:
     model, made_at = trained.model, now()
     stored = _Stored(name, model.kpi.text, made_at, as_json(model))
     _MODELS.write(database, list((_by_name(database) | {name.lower(): stored}).values()))
+    tables = {"rules": rules_rows(trained, trained.records()), "metrics": metrics_rows(trained)}
+    for suffix, rows in tables.items():
+        about = f"The {suffix} of the model of {model.kpi.text}."
+        database.put(f"{name}_{suffix}", with_time(rows, made_at), about)
 
-    def put(suffix: str, types: Mapping[str, str | None], rows: Iterable[Iterable[object]]) -> None:
-        query = typed_rows({**types, "made_at": "TIMESTAMPNTZ"}, ([*row, made_at] for row in rows))
-        database.put(f"{name}_{suffix}", query, f"The {suffix} of the model of {model.kpi.text}.")
 
+def rules_rows(trained: Trained, rules: Iterable[Record]) -> exp.Select:
     types: dict[str, str | None] = dict.fromkeys(trained.fields, "DOUBLE")
-    types |= {"leaf": "INT", "where": "TEXT", "prediction": None, "rule": "TEXT"}
-    put("rules", types, (record.values() for record in trained.records()))
+    types |= {"leaf": "INT", "where": "TEXT", "rule": "TEXT"}
+    return as_values(types if trained.model.is_regression else types | {"prediction": None}, rules)
+
+
+def metrics_rows(trained: Trained) -> exp.Select:
     metrics = trained.metrics()
     types = {"part": "TEXT", **dict.fromkeys(metrics["train"], "DOUBLE")}
-    put("metrics", types, ([part, *scores.values()] for part, scores in metrics.items()))
+    return as_values(types, ({"part": part, **scores} for part, scores in metrics.items()))
 
 
-def typed_rows(columns: Mapping[str, str | None], rows: Iterable[Sequence[object]]) -> exp.Select:
-    """Rows under the given names and types. A type of None is left to the engine."""
-    inner = [f"column_{at}" for at in range(len(columns))]
-    selected = [
-        named(own(held) if sql_type is None else cast(own(held), sql_type), name)
-        for held, (name, sql_type) in zip(inner, columns.items(), strict=True)
-    ]
-    return exp.select(*selected).from_(inline_table("listed", inner, rows), copy=False)
+def with_time(rows: exp.Select, made_at: dt.datetime) -> exp.Select:
+    return rows.select(as_own(literal(made_at), "made_at"))
 
 
 def now() -> dt.datetime:

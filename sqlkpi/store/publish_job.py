@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sqlkpi.analysis.tree import Pruning
 from sqlkpi.cells.dimensions import By
 from sqlkpi.cells.scope import Scope
 from sqlkpi.engines.servers import is_server
@@ -150,7 +149,8 @@ def unpublish(source: Source, db: object, name: str) -> Published:
 
 
 def _targets(source: Source, request: Request) -> tuple[object, Path | None]:
-    Pruning(min_n=request.min_n)
+    if request.min_n is not None and not request.min_n >= 0:
+        raise UsageError("--min-n takes a number from 0 up.")
     if not request.name.strip():
         raise UsageError("--name takes the prefix of what is stored, such as kpi.")
     db = chosen_db(source, request.db)

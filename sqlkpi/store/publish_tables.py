@@ -1,17 +1,16 @@
 """Results as tables: for findings, and wherever no view can reach the source."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
 from sqlkpi.analysis.gain import rank
 from sqlkpi.cells.question import Question
-from sqlkpi.engines.transfer import LOCAL_TYPES
 from sqlkpi.query.gain import GAIN_COLUMNS, RANKINGS
-from sqlkpi.query.listed import as_lists
-from sqlkpi.query.names import as_own, literal, own
+from sqlkpi.query.listed import as_lists, as_values
+from sqlkpi.query.names import as_own, own
 from sqlkpi.query.rollup import ESTIMATE
 from sqlkpi.query.sums import key_names
 from sqlkpi.query.views import OTHER, TREND_COLUMNS, estimate_columns, node_columns
@@ -20,11 +19,11 @@ from sqlkpi.results.model import Trained
 from sqlkpi.results.segments import MEASURES, Segments
 from sqlkpi.results.tree import Node
 from sqlkpi.results.why import Why
-from sqlkpi.spec.column import ColumnType
+from sqlkpi.spec.column import SQL_TYPES, ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.model import TreeModel
 from sqlkpi.spec.segment import segment_label
-from sqlkpi.store.models import typed_rows
+from sqlkpi.store.models import metrics_rows, rules_rows, with_time
 from sqlkpi.store.publish_parts import Part
 from sqlkpi.store.publish_views import Subject
 from sqlkpi.store.snapshot_privacy import Guard
@@ -38,7 +37,7 @@ def stored_results(subject: Subject, guard: Guard) -> list[Part]:
     if gain := subject.gain:
         ranked = rank(gain, choose=False, rank_by=RANKINGS[0], alpha=0.05, top=None)
         types = _doubles(GAIN_COLUMNS) | {"dimension": "TEXT", "n_values": "BIGINT"}
-        queries["gain"] = _listed(types, ranked.records())
+        queries["gain"] = as_values(types, ranked.records())
     if trend := subject.trend:
         queries["trend"] = _trend(guard.nodes(trend), subject.is_whole)
     return [subject.part(suffix, query) for suffix, query in queries.items()]
@@ -47,7 +46,7 @@ def stored_results(subject: Subject, guard: Guard) -> list[Part]:
 def segments_table(found: Segments, records: Sequence[Record]) -> Part:
     types = {"rank": "INT", "segment": "TEXT", "where": "TEXT"} | _doubles(MEASURES)
     about = f"The segments in which {found.kpi.text} is best and worst. They may overlap."
-    return Part("segments", _listed(types, _ranked(records)), about)
+    return Part("segments", as_values(types, _ranked(records)), about)
 
 
 def causes_table(why: Why, records: Sequence[Record]) -> Part:
@@ -57,19 +56,13 @@ def causes_table(why: Why, records: Sequence[Record]) -> Part:
     summary = {name: why.summary()[name] for name in beside}
     rows = [summary | record for record in _ranked(records)]
     periods = f"from {why.period_before} to {why.period_after}"
-    return Part("causes", _listed(types, rows), f"What moved {why.kpi.text} {periods}.")
+    return Part("causes", as_values(types, rows), f"What moved {why.kpi.text} {periods}.")
 
 
 def model_tables(model: TreeModel, guard: Guard) -> list[Part]:
     """The rules and the scores, but not the model: it lists every value that it saw."""
     trained, kpi = Trained(kpi=model.kpi, model=model), model.kpi.text
-    types: dict[str, str | None] = {**_doubles(trained.fields), "leaf": "INT"}
-    types |= {"where": "TEXT", "rule": "TEXT"} | (
-        {} if model.is_regression else {"prediction": None}
-    )
-    rules = _listed(types, guard.rules(trained))
-    metrics = [{"part": part, **scores} for part, scores in trained.metrics().items()]
-    scores = _listed(_doubles(list(metrics[0])) | {"part": "TEXT"}, metrics)
+    rules, scores = rules_rows(trained, guard.rules(trained)), metrics_rows(trained)
     return [
         Part("rules", rules, f"The leaves of the model of {kpi}."),
         Part("metrics", scores, f"The scores of the model of {kpi}."),
@@ -78,9 +71,8 @@ def model_tables(model: TreeModel, guard: Guard) -> list[Part]:
 
 def dated(parts: Sequence[Part], made_at: dt.datetime) -> list[Part]:
     """Each table says when it was made."""
-    stamp = as_own(literal(made_at), "made_at")
     return [
-        part if part.is_view else replace(part, query=part.query.select(stamp.copy()))
+        part if part.is_view else replace(part, query=with_time(part.query, made_at))
         for part in parts
     ]
 
@@ -107,7 +99,7 @@ def _trend(nodes: Sequence[Node], is_whole: bool) -> exp.Select:
         node._asdict() | dict(node.segment) for node in nodes if node.depth and not node.is_other
     ]
     records.sort(key=lambda record: record["period"] or dt.date.max)
-    listed = _listed(_doubles(TREND_COLUMNS) | {"period": "DATE"}, records).subquery("periods")
+    listed = as_values(_doubles(TREND_COLUMNS) | {"period": "DATE"}, records).subquery("periods")
     estimate = estimate_columns(TREND_COLUMNS[1:], is_whole=is_whole)
     return exp.select(own("period"), *estimate).from_(listed)
 
@@ -117,7 +109,7 @@ def _type_of(question: Question, dimension: Dimension) -> str:
         return "TEXT"
     engine = question.reader.engine
     if engine.dialect != "duckdb":
-        return "DOUBLE" if dimension.type is ColumnType.DECIMAL else LOCAL_TYPES[dimension.type]
+        return SQL_TYPES[dimension.type]
     # The very type that a view has, as a node's id is made from its values' spelling.
     probe = question.source_rows().select(as_own(dimension.expression, "value"))
     return engine.describe(probe)[0].sql_type
@@ -128,11 +120,6 @@ def _ranked(records: Sequence[Record]) -> list[Record]:
         record | {"rank": at + 1, "segment": segment_label(record["segment"])}
         for at, record in enumerate(records)
     ]
-
-
-def _listed(types: Mapping[str, str | None], records: Sequence[Record]) -> exp.Select:
-    query = typed_rows(types, ([record.get(name) for name in types] for record in records or [{}]))
-    return query if records else query.where(exp.false(), copy=False)
 
 
 def _doubles(names: Sequence[str]) -> dict[str, str]:

@@ -6,9 +6,8 @@ import zlib
 from pathlib import Path
 from threading import Event
 
-from sqlkpi.errors import InputError
 from sqlkpi.sources.files.finding import partitions_of
-from sqlkpi.sources.files.records import is_compressed
+from sqlkpi.sources.files.records import is_compressed, unreadable
 from sqlkpi.sources.options import ReadOptions
 
 _BLOCK_BYTES = 1 << 20
@@ -31,7 +30,6 @@ def content_digest(path: Path, cancelled: Event | None = None) -> str:
             while (block := file.read(_BLOCK_BYTES)) and not (cancelled and cancelled.is_set()):
                 digest.update(block)
     except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path}: {reason}.") from error
+        raise unreadable(path, error) from error
     folders = (f"/{key}={value}" for key, value in sorted(partitions_of(path).items()))
     return digest.hexdigest() + "".join(folders)

@@ -46,9 +46,11 @@ def opened(path: Path, options: ReadOptions) -> Iterator[TextIO]:
     except UnicodeError as error:
         raise _undecodable(path, options) from error
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}."
-        ) from error
+        raise unreadable(path, error) from error
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.")
 
 
 def _undecodable(path: Path, options: ReadOptions) -> InputError:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,12 +71,8 @@ def _records(book: "ExcelReader", sheet: str) -> list[Record]:
 def _rows(sheet: "ExcelSheet") -> list[Row]:
     if not sheet.width:
         return []
-    engine = DuckDBEngine()
-    try:
-        with engine.registered("sheet", sheet):
-            return engine.fetch("FROM sheet")
-    finally:
-        engine.close()
+    with closing(DuckDBEngine()) as engine, engine.registered("sheet", sheet):
+        return engine.fetch("FROM sheet")
 
 
 def _cell(text: str | None, number: float | None) -> str:

@@ -8,20 +8,10 @@ from sqlglot import exp
 from sqlkpi.query import names as sql
 from sqlkpi.sources.text.calls import call, matches, one_of
 from sqlkpi.sources.text.profile import trimmed
-from sqlkpi.spec.column import Column, ColumnType
+from sqlkpi.spec.column import SQL_TYPES, Column, ColumnType
 
 MISFIT = "does not fit its column"
 """In the engine's message when a checked conversion meets a cell it was not made for."""
-
-_SQL_TYPES = {
-    ColumnType.BOOLEAN: "BOOLEAN",
-    ColumnType.INTEGER: "BIGINT",
-    ColumnType.FLOAT: "DOUBLE",
-    ColumnType.TEXT: "VARCHAR",
-    ColumnType.DATE: "DATE",
-    ColumnType.TIMESTAMP: "TIMESTAMP",
-    ColumnType.TIMESTAMPTZ: "TIMESTAMP WITH TIME ZONE",
-}
 
 
 @dataclass(frozen=True)
@@ -49,14 +39,14 @@ class Reading:
     notes: tuple[str, ...] = ()
 
     def column(self, name: str) -> Column:
-        return Column(name, self.type, _SQL_TYPES[self.type])
+        return Column(name, self.type, SQL_TYPES[self.type])
 
     def value(self, raw: exp.Expr) -> exp.Expr:
         """For cells that are known to fit."""
         cell = self._cell(raw)
         if self.type is ColumnType.TEXT:
             return cell
-        return sql.cast(self.prepare(cell) if self.prepare else cell, _SQL_TYPES[self.type])
+        return sql.cast(self.prepare(cell) if self.prepare else cell, SQL_TYPES[self.type])
 
     def checked_value(self, raw: exp.Expr, name: str) -> exp.Expr:
         """For cells that nobody has looked at: one that does not fit stops the query."""
