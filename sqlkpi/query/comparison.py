@@ -77,19 +77,27 @@ def side_names(sums: Sequence[str]) -> list[str]:
     return [f"{name}_{side}" for name in sums for side in SIDES]
 
 
-def paired_cells(rows: Rows, keys: Terms, terms: Terms, sides: Sequence[exp.Expr]) -> exp.Select:
-    """The rows grouped by `keys`, with each term's sum in each period."""
-    sums = [
-        exp.Sum(this=when(rows.value(side), rows.term(term), literal(0)))
+def paired_cells(
+    rows: Rows, keys: Terms, terms: Terms, sides: Sequence[exp.Expr], *, group: bool = True
+) -> exp.Select:
+    """The rows grouped by `keys`, with each term's sum in each period.
+
+    Without `group`, each row is a cell of its own.
+    """
+    parts = [
+        when(rows.value(side), rows.term(term), literal(0))
         for term in terms.values()
         for side in sides
     ]
+    sums = (exp.Sum(this=each) if group else each for each in parts)
     whole = (exp.Coalesce(this=each, expressions=[literal(0)]) for each in sums)
     query = rows.select(
         *(as_own(rows.value(key), name) for name, key in keys.items()),
         *map(as_own, whole, side_names(list(terms))),
     )
-    return query.group_by(*map(literal, range(1, len(keys) + 1)), copy=False) if keys else query
+    if keys and group:
+        query.group_by(*map(literal, range(1, len(keys) + 1)), copy=False)
+    return query
 
 
 def by_views(

@@ -1,14 +1,17 @@
 """Finds, in the engine, the few segments whose change is least like their neighbours'."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from sqlkpi.query.comparison import by_views, over, place_in_view
-from sqlkpi.query.names import as_own, literal, own, when
+from sqlkpi.query.comparison import SIDES, by_views, over, place_in_view, side_names
+from sqlkpi.query.names import as_own, is_missing, literal, own, when
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import Terms
+
+# A cause that spans several ranges is scored a range at a time.
+_PIECES = 5
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,20 @@ def standouts(
     views: Sequence[Sequence[str]],
     probes: Sequence[Probe],
     traffic: str,
+    least: Mapping[str, float],
     most: int,
 ) -> tuple[list[str], exp.Select]:
     """The keys in play, and a query for each view's `most` oddest segments under each probe.
 
     Its columns are `view_id`, the keys, then each probe's score and the view's mean score. A
     segment is held against those that differ from it in the view's first key alone. So the
-    hundreds of cities under one failing device do not crowd out a city that failed.
+    hundreds of cities under one failing device do not crowd out a city that failed. To be a
+    cause, a segment must reach `least` in one of those sums, in either period.
     """
     keys = list(dict.fromkeys(key for view in views for key in view))
-    sums: dict[str, exp.Expr] = {}
-    for name in (traffic, *(probe.sum for probe in probes)):
-        sums[f"{name}_after"] = own(f"{name}_after")
-    for name in (traffic, *(each for probe in probes for each in (probe.sum, probe.square))):
-        sums[f"{name}_both"] = own(f"{name}_before") + own(f"{name}_after")
-    steps = Steps().add("segment_sums", _segment_sums(cells, keys, views, sums))
+    summed = [traffic, *(name for probe in probes for name in (probe.sum, probe.square))]
+    sums = {name: own(name) for name in side_names(summed)}
+    steps = Steps().add("segment_sums", _segment_sums(cells, keys, views, sums, least))
     view, numbers = own("view_id"), range(len(probes))
 
     def extend(name: str, columns: Mapping[str, exp.Expr]) -> exp.Select:
@@ -53,16 +55,20 @@ def standouts(
 
     moves: dict[str, exp.Expr] = {}
     for at, probe in enumerate(probes):
-        own_part = _ratio(own(f"{traffic}_after"), own(f"{traffic}_both"))
+        own_part = _ratio(own(f"{traffic}_after"), _both(traffic))
         part = own_part if probe.expected is None else literal(probe.expected)
-        moves[f"excess_{at}"] = own(f"{probe.sum}_after") - own(f"{probe.sum}_both") * part
-        moves[f"variance_{at}"] = own(f"{probe.square}_both") * part * (1 - part)
-    extend("moves", moves)
+        moves[f"excess_{at}"] = own(f"{probe.sum}_after") - _both(probe.sum) * part
+        moves[f"variance_{at}"] = _both(probe.square) * part * (1 - part)
+    pieces = {name: size / _PIECES for name, size in least.items()}
+    can_matter = _reaches(pieces, lambda name, side: exp.Abs(this=own(f"{name}_{side}")))
+    extend("moves", moves).where(can_matter, copy=False)
     parent = [view, *(_unless_first(key, views) for key in keys)]
     extend("parents", {f"all_{m}": over(exp.Sum(this=own(m)), *parent) for m in moves})
     scores = {}
     for at, probe in enumerate(probes):
-        share = _ratio(own(f"variance_{at}"), own(f"all_variance_{at}"))
+        alone, with_siblings = own(f"variance_{at}"), own(f"all_variance_{at}")
+        # One whose siblings are all too small to score is held against no change.
+        share = when(alone < with_siblings, _ratio(alone, with_siblings), literal(0))
         gap = exp.paren(own(f"excess_{at}") - share * own(f"all_excess_{at}"))
         variance = own(f"variance_{at}") * (literal(1.000001) - share) + literal(probe.floor)
         scores[f"score_{at}"] = _ratio(gap * gap, variance)
@@ -79,9 +85,14 @@ def standouts(
 
 
 def _segment_sums(
-    cells: exp.Expr, keys: Sequence[str], views: Sequence[Sequence[str]], sums: Terms
+    cells: exp.Expr,
+    keys: Sequence[str],
+    views: Sequence[Sequence[str]],
+    sums: Terms,
+    least: Mapping[str, float],
 ) -> exp.Query:
-    """Most views lack the first key, which is the widest. They read far fewer cells without it."""
+    """The first key is the widest. Most views lack it, and read far fewer cells without it; the
+    others need only its values that can hold a cause."""
     wide = {at: view for at, view in enumerate(views) if keys[0] in view}
     narrow = {at: view for at, view in enumerate(views) if at not in wide}
     if len(wide) < 3 or not narrow:
@@ -90,11 +101,27 @@ def _segment_sums(
     fewer = exp.select(*map(own, keys[1:]), *totals).from_(cells.copy(), copy=False)
     fewer.group_by(*map(own, keys[1:]), copy=False)
     return exp.union(
-        by_views(cells, keys, wide, sums),
+        by_views(_of_large_values(cells, keys[0], least), keys, wide, sums),
         by_views(fewer.subquery("fewer_cells"), keys, narrow, {name: own(name) for name in sums}),
         distinct=False,
         copy=False,
     )
+
+
+def _of_large_values(cells: exp.Expr, key: str, least: Mapping[str, float]) -> exp.Subquery:
+    is_large = _reaches(least, lambda name, side: exp.Sum(this=exp.Abs(this=own(f"{name}_{side}"))))
+    large = exp.select(own(key)).from_(cells.copy()).group_by(own(key)).having(is_large)
+    is_kept = exp.or_(is_missing(own(key)), own(key).isin(query=large))
+    return exp.select(exp.Star()).from_(cells.copy()).where(is_kept).subquery("large_cells")
+
+
+def _reaches(least: Mapping[str, float], size_of: Callable[[str, str], exp.Expr]) -> exp.Expr:
+    sizes = ((size_of(name, side), size) for name, size in least.items() for side in SIDES)
+    return exp.or_(*(found >= literal(size) for found, size in sizes))
+
+
+def _both(name: str) -> exp.Expr:
+    return exp.paren(own(f"{name}_before") + own(f"{name}_after"))
 
 
 def _lead(at: int) -> exp.Expr:

@@ -172,7 +172,7 @@ def test_repeat_visitors_are_not_independent_evidence(make_visits):
     assert sum(bool(why(rows, by=["region"], unit="visitor").rows) for rows in draws) <= 1
 
 
-@pytest.mark.parametrize("width", [3, 12])
+@pytest.mark.parametrize("width", [3, 15])
 def test_wide_dimensions_are_screened_in_the_engine(dropped, width, monkeypatch):
     random = np.random.default_rng(1)
     noise = {
@@ -206,3 +206,20 @@ def test_a_real_incident(real_data):
         "after": "2019-08-21 14:30:00..2019-08-21 14:30:00",
     }
     assert first_rate_cause(real_data / "incidents", incident) == [{"bitrate": 2000, "p2p": 1}]
+
+
+def test_the_parts_of_a_strong_cause_do_not_crowd_out_one_city(make_visits):
+    random, count = np.random.default_rng(2), 150_000
+    wide = {name: random.random(count) for name in ("price", "seconds", "score")}
+    wide["city"] = np.char.add("city", (3_000 * random.random(count) ** 3).astype(int).astype(str))
+
+    def chance(rows):
+        is_dear = (wide["price"] >= 0.7) & (rows.device == "mobile")
+        falls = np.where(is_dear, 0.3, 1) * np.where(wide["city"] == "city3", 0.3, 1)
+        return 0.3 * np.where(rows.is_after, falls, 1)
+
+    answer = why(make_visits(chance, count).assign(**wide), by=[*wide, *BY])
+    assert found(answer) == [
+        ("rate", {"price": {"min": 0.7, "max": None}, "device": "mobile"}),
+        ("rate", {"city": "city3"}),
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlkpi import limits
 from sqlkpi.analysis.why.periods import Comparison
 from sqlkpi.analysis.why.splitting import cause_of, split
-from sqlkpi.analysis.why.tallies import Tally, key_order, paired, quickest_rows, tally_names
+from sqlkpi.analysis.why.tallies import Tally, key_order, paired, tally_names
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError
 from sqlkpi.query.conditions import WhereWriter
@@ -56,7 +56,7 @@ def _cells(question: Question, comparison: Comparison) -> list[Cell]:
     depth = len(question.dimensions)
     if depth > limits.TREE_LEVELS:
         raise LimitError(f"--breakdown takes at most {limits.TREE_LEVELS} dimensions.")
-    query = paired(question, comparison, quickest_rows(question, comparison))
+    query = paired(question, comparison)
     places = [query.named_selects.index(name) for name in tally_names(question)]
     most = limits.TREE_NODES // (2 * depth)
     found = question.reader.engine.fetch(query.limit(most + 1, copy=False))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, zip_longest
 from statistics import median
 
-from sqlkpi.analysis.why.tallies import BATCH, Cube, Values, key_order, sum_name
+from sqlkpi.analysis.why.tallies import BATCH, Cube, Tally, Values, key_order, sum_name
 from sqlkpi.cells.question import Question
 from sqlkpi.query.screening import Probe, standouts
 from sqlkpi.spec.kpi import KpiKind
@@ -20,6 +20,8 @@ _MOST_UNMATCHED = 0.08
 _FEWEST_CELLS, _MOST_CELLS = 100, 1_500
 _ROWS_PER_CELL = 15
 _LEADERS = 4
+# With less of the traffic and of the amount, a segment cannot move the KPI enough to be named.
+_LEAST_SHARE = 5e-4
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,15 @@ def _width(values: Values, kept: set[object]) -> int:
 
 def _leads(question: Question, cube: Cube, values: Sequence[Values], order: int) -> list[Lead]:
     """Segments of up to `order` conditions, the oddest first; rate and traffic take turns."""
-    probes = _probes(question, cube)
+    probes, traffic = _probes(question, cube), sum_name(question, "base")
+    least = _least_sums(question, cube.whole)
     widest_first = sorted(values, key=lambda each: -each.count)
     found: list[tuple[Lead, float, Sequence[float]]] = []
     usual = []
     for at in range(0, len(values), BATCH):
         counts = {each.key: each.count for each in widest_first[at : at + BATCH]}
         views = [view for size in range(order) for view in combinations(counts, size + 1)]
-        keys, query = standouts(cube.cells, views, probes, sum_name(question, "base"), _LEADERS)
+        keys, query = standouts(cube.cells, views, probes, traffic, least, _LEADERS)
         rows = question.reader.engine.fetch(query)
         usual += list({row[0]: row[len(keys) + 2 :: 2] for row in rows}.values())
         for view_id, *row in rows:
@@ -90,8 +93,30 @@ def _leads(question: Question, cube: Cube, values: Sequence[Values], order: int)
         # Never above the scale of counts: real causes lift the mean of every small view.
         scale = min(scale, 1.0)
         ranked = sorted(found, key=lambda each: round(each[1] - each[2][at] / scale, 6))
-        rankings.append([lead for lead, _, _ in ranked])
+        clear = [lead for lead, bar, scores in ranked if scores[at] / scale > bar]
+        rankings.append(_echoes_last(clear) + [lead for lead, _, _ in ranked[len(clear) :]])
     return [lead for turn in zip_longest(*rankings) for lead in turn]
+
+
+def _least_sums(question: Question, whole: Tally) -> dict[str, float]:
+    traffic, amount = (min(map(abs, sums)) for sums in (whole.base, whole.total))
+    if question.kpi.kind is KpiKind.RATE:
+        # A rate near 1 is moved by its few failures.
+        traffic = min(traffic, *(n - hits for n, hits in zip(whole.base, whole.total, strict=True)))
+    elif question.kpi.centre:
+        # Such a mean is judged against its spread, which is not known yet.
+        traffic = 0
+    sizes = {sum_name(question, "dev"): amount, sum_name(question, "base"): traffic}
+    return {name: _LEAST_SHARE * size for name, size in sizes.items()}
+
+
+def _echoes_last(ranked: Sequence[Lead]) -> list[Lead]:
+    """Every part of a strong cause stands out too, and would take the room of a weaker cause."""
+    is_echo = [
+        any(stronger.items() < lead.items() for stronger in ranked[:at])
+        for at, lead in enumerate(ranked)
+    ]
+    return [ranked[at] for at in sorted(range(len(ranked)), key=is_echo.__getitem__)]
 
 
 def _probes(question: Question, cube: Cube) -> list[Probe]:

@@ -21,6 +21,8 @@ from sqlkpi.spec.kpi import KpiKind
 BATCH = 24
 _LARGEST_VALUES = 50
 _SMALL_CELL = 10
+# By more dimensions, grouping takes most of a gigabyte for a million rows and leaves as many cells.
+_MOST_GROUPED = 16
 
 
 class Tally(NamedTuple):
@@ -84,15 +86,18 @@ def tally_names(question: Question) -> list[str]:
     return side_names([sum_name(question, name) for name in Tally._fields])
 
 
-def paired(question: Question, comparison: Comparison, rows: Rows, *sums: str) -> exp.Select:
+def paired(
+    question: Question, comparison: Comparison, *sums: str, group: bool = True
+) -> exp.Select:
     """`dim_1`, `dim_2`, ..., and in each period a tally's sums and `sums`."""
-    keys = key_names(len(question.dimensions))
+    keys, rows = key_names(len(question.dimensions)), quickest_rows(question, comparison)
     names = [sum_name(question, name) for name in (*Tally._fields, *sums)]
     query = paired_cells(
         rows,
         dict(zip(keys, map(dimension_key, question.dimensions), strict=True)),
         {name: question.terms[name] for name in names},
         comparison.sides,
+        group=group,
     )
     return comparison.without_history(query, rows)
 
@@ -107,7 +112,7 @@ def quickest_rows(question: Question, comparison: Comparison) -> Rows:
 def cube_of(question: Question, comparison: Comparison) -> Iterator[Cube]:
     engine = question.reader.engine
     sums = ("unlabelled", "dev", "dev_sq", "base_sq")
-    query = paired(question, comparison, quickest_rows(question, comparison), *sums)
+    query = paired(question, comparison, *sums, group=len(question.dimensions) <= _MOST_GROUPED)
     kept = engine.keep(query)
     try:
         yield _described(question, query.subquery("cells") if kept is None else kept)
