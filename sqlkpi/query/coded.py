@@ -40,16 +40,17 @@ def values_query(rows: Rows, dimension: Dimension, terms: Terms, most: int) -> e
     return query.having(rows.total(terms["n"]) > 0, copy=False).limit(most, copy=False)
 
 
-def leading_values_query(rows: Rows, dimension: Dimension, terms: Terms, most: int) -> exp.Select:
-    """Up to `most` values, each with its `n` and the number of values in all.
+def leading_values_query(
+    rows: Rows, dimension: Dimension, terms: Terms, largest: int, unusual: int
+) -> exp.Select:
+    """The `largest` values and the `unusual` ones that are furthest from the overall KPI.
 
-    They are the largest, but for a fifth that are furthest from the overall KPI.
+    Each has its `n` and the number of values in all.
     """
     sums = {name: terms[name] for name in ("n", "dev", "base")}
     steps = Steps().add("value_sums", grouped_by(rows, {"value": dimension_key(dimension)}, sums))
     steps.apply("value_ranks")
-    unusual = most // 5
-    is_kept = exp.or_(own("by_size") <= most - unusual, own("by_excess") <= unusual)
+    is_kept = exp.or_(own("by_size") <= largest, own("by_excess") <= unusual)
     query = steps.from_last(*map(own, ("value", "n", "n_values"))).where(is_kept, copy=False)
     return steps.finish(query)
 

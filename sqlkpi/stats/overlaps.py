@@ -117,6 +117,9 @@ class Overlaps:
         baseline, *effects = self._fit(self._design(chosen), link).tolist()
         return Model(link, baseline, effects)
 
+    def sums_of(self, segment: int) -> Floats:
+        return self._sums @ self.members[:, segment]
+
     def shared_rows(self) -> Floats:
         """For each two segments, the rows that are in both."""
         return (self.members.T * self.n) @ self.members

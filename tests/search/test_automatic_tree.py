@@ -145,3 +145,10 @@ def test_one_query_a_level(shop, monkeypatch):
 def test_options_of_auto_need_it(shop):
     with pytest.raises(sqlkpi.UsageError, match="--auto"):
         sqlkpi.open(shop, "converted").tree(["region"], first="device")
+
+
+def test_values_picked_for_being_unusual_are_no_reason_to_split():
+    random = np.random.default_rng(0)
+    city = pd.Series(random.integers(0, 1_500, 90_000)).astype(str)
+    frame = pd.DataFrame({"city": "city" + city, "converted": random.random(len(city)) < 0.3})
+    assert len(sqlkpi.open(frame, "converted").tree(["city"], auto=True).rows) == 1

@@ -165,3 +165,19 @@ def test_titanic(real_data):
         ({"Sex": "female"}, 314),
         ({"Sex": "male"}, 577),
     ]
+
+
+def test_alike_values_are_one_finding_and_leave_room_for_others():
+    random = np.random.default_rng(0)
+    frame = visits(random, 100_000, {"device": 3}).astype(str)
+    frame["page"] = "page" + pd.Series(random.integers(0, 100, len(frame))).astype(str)
+    blog, offers = [f"page{at}" for at in range(30)], ["page30", "page31"]
+    rate = np.select([frame.page.isin(blog), frame.page.isin(offers)], [0.03, 0.5], 0.2)
+    frame = with_outcomes(random, frame, rate * np.where(frame.device == "device1", 1.15, 1))
+    result = sqlkpi.open(frame, "converted").segments(["page", "device"])
+    first, *others = result.rows
+    assert sorted(first["segment"]["page"]) == sorted(blog)
+    outcomes = duckdb.sql(f"SELECT converted FROM frame WHERE {first['where']}").df()["converted"]
+    assert (first["n"], first["kpi"]) == pytest.approx((len(outcomes), outcomes.mean()))
+    named = sorted(value for row in others for value in row["segment"].values())
+    assert named == ["device1", *offers]

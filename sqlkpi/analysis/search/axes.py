@@ -16,6 +16,8 @@ from sqlkpi.spec.segment import Range
 
 FINE_BINS = 50
 """Ranges to cut a number into, unless the user says. A search joins them where they are alike."""
+LARGEST_VALUES, UNUSUAL_VALUES = 400, 100
+"""Of a dimension with more values than both together, only these get a code."""
 _BANDS = 10
 
 Codes = Sequence[int]
@@ -42,6 +44,16 @@ class Axis:
         return self.n_values > len(self.keys)
 
     @property
+    def values_per_key(self) -> float:
+        """Where the keys were picked from more values, the others count as tried too."""
+        return max(self.n_values / len(self.keys), 1)
+
+    @property
+    def picked(self) -> slice:
+        """The codes that may be here only because their KPI is unusual."""
+        return slice(LARGEST_VALUES, len(self.keys)) if self.has_rest else slice(0)
+
+    @property
     def is_cut(self) -> bool:
         return self.dimension.edges is not None
 
@@ -66,9 +78,9 @@ class Axis:
             return tuple(range(self.size + 1))
         return (*self.stops, *range(self.ordered + 1, self.size + 1))
 
-    def rows_of(self, codes: range) -> slice:
+    def rows_of(self, codes: Codes) -> slice:
         """Where a run of whole bands is in a cross table."""
-        return slice(bisect_left(self.bands, codes.start), bisect_left(self.bands, codes.stop))
+        return slice(bisect_left(self.bands, codes[0]), bisect_left(self.bands, codes[-1] + 1))
 
     def boundary(self, at: int) -> Any:
         """The number at which an ordered code starts. None for either open end."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlglot import exp
 
-from sqlkpi.analysis.search.axes import Axis, Conditions, axis_of
+from sqlkpi.analysis.search.axes import LARGEST_VALUES, UNUSUAL_VALUES, Axis, Conditions, axis_of
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import InputError, LimitError
 from sqlkpi.query.coded import (
@@ -27,7 +27,6 @@ from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.names import own_table
 from sqlkpi.query.rollup import node_sums
 from sqlkpi.query.rows import Rows
-from sqlkpi.query.steps import Steps
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
@@ -35,7 +34,6 @@ from sqlkpi.spec.segment import Segment
 from sqlkpi.stats.contrast import Contrast
 from sqlkpi.stats.independence import Floats
 
-SEARCHED_VALUES = 500
 MOST_BRANCHES = 20_000
 # With more dimensions than this, cells are seldom fewer than rows.
 _MOST_GROUPED = 8
@@ -70,11 +68,14 @@ class Coded:
         return tally(part, key, self.sums, self.origin, where)
 
     def tallies(
-        self, parts: Sequence[exp.Select], sizes: Sequence[int], steps: Steps | None = None
+        self, parts: Sequence[exp.Select], sizes: Sequence[int], *steps: exp.CTE
     ) -> list[Floats]:
-        """Each part's sums for every place up to its size, from one query."""
-        steps = (steps or Steps()).add("tallies", stacked(parts))
-        query = steps.finish(steps.from_last(exp.Star()))
+        """Each part's sums for every place up to its size, from one query that has `steps`."""
+        query = exp.select(exp.Star()).from_(
+            stacked(parts).subquery("tallies", copy=False), copy=False
+        )
+        if steps:
+            query.set("with_", exp.With(expressions=list(steps)))
         part, place, *sums = self.arrays(query)
         starts = np.cumsum([0, *sizes])
         flat = np.zeros((len(sums), starts[-1]))
@@ -159,11 +160,13 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
 
 
 def _axis(question: Question, rows: Rows, dimension: Dimension, in_full: bool) -> Axis:
-    most = MOST_BRANCHES if in_full or dimension.edges else SEARCHED_VALUES
+    most = MOST_BRANCHES if in_full or dimension.edges else LARGEST_VALUES + UNUSUAL_VALUES
     fetch = question.reader.engine.fetch
     found = fetch(values_query(rows, dimension, question.terms, most + 1))
     if (n_values := len(found)) > most:
-        found = fetch(leading_values_query(rows, dimension, question.terms, most))
+        found = fetch(
+            leading_values_query(rows, dimension, question.terms, LARGEST_VALUES, UNUSUAL_VALUES)
+        )
         n_values = found[0][2]
     if in_full and n_values > most:
         raise LimitError(

@@ -9,7 +9,6 @@ from sqlglot import exp
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.query.coded import place, tally
 from sqlkpi.query.names import as_own, own, own_table
-from sqlkpi.query.steps import Steps
 from sqlkpi.stats.independence import Floats
 
 Crossing = tuple[int, ...]
@@ -30,17 +29,21 @@ def crosstabs(
     coded: Coded, crossings: Sequence[Crossing], terms: Mapping[str, exp.Expr] | None = None
 ) -> Iterator[tuple[Crossing, Floats]]:
     """For each crossing, the sums (or those of `terms`) by the bands of each of its axes."""
+    # DuckDB reads kept cells three times as fast as its own copy of a step.
+    is_inlined = terms is None and coded.definition is None
     terms = terms or {name: own(name) for name in coded.sums}
     for batch in _batches(coded, _shared(coded, crossings)):
         bands = {axis: f"band_{axis}" for axis in sorted({axis for t in batch for axis in t})}
         selected = [as_own(coded.band(axis), name) for axis, name in bands.items()]
-        steps = Steps().add("banded", coded.select(*selected, *map(as_own, terms.values(), terms)))
+        banded = coded.select(*selected, *map(as_own, terms.values(), terms))
         shapes = [shape_of(coded, table) for table in batch]
         parts = [
             tally(at, place([bands[a] for a in table], shapes[at]), [*terms], own_table("banded"))
             for at, table in enumerate(batch)
         ]
-        found = coded.tallies(parts, list(map(prod, shapes)), steps)
+        step = exp.CTE(this=banded, alias=exp.TableAlias(this=own_table("banded").this))
+        step.set("materialized", False if is_inlined else None)
+        found = coded.tallies(parts, list(map(prod, shapes)), step)
         for (table, served), shape, flat in zip(batch.items(), shapes, found, strict=True):
             for crossing in served:
                 others = tuple(at + 1 for at, axis in enumerate(table) if axis not in crossing)

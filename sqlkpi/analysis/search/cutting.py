@@ -51,7 +51,7 @@ def sharpened(coded: Coded, candidates: Sequence[Candidate], min_n: float) -> li
 
 def _is_loose(coded: Coded, candidate: Candidate, position: int) -> bool:
     axis, codes = coded.axes[position], candidate.conditions[position]
-    is_range = codes.start < axis.ordered and (axis.is_cut or len(codes) > 1)
+    is_range = codes[0] < axis.ordered and (axis.is_cut or len(codes) > 1)
     return is_range and len(axis.stops) <= axis.ordered
 
 
@@ -65,7 +65,7 @@ def _sharpened(
         stops = axis.stops[max(at - 1, 0) : at + 2]
         return [end] if end in (0, axis.ordered) else list(range(stops[0], stops[-1] + 1))
 
-    low, high = (each.ravel() for each in np.meshgrid(near(codes.start), near(codes.stop)))
+    low, high = (each.ravel() for each in np.meshgrid(near(codes[0]), near(codes[-1] + 1)))
     passed = np.insert(table.cumsum(axis=1), 0, 0, axis=1)
     inside = passed[:, high] - passed[:, low]
     z = coded.contrast.z(inside, passed[:, -1:]) * np.sign(candidate.z)

@@ -7,10 +7,10 @@ import numpy as np
 
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.cutting import sharpened
+from sqlkpi.analysis.search.grouping import Measured, grouped
 from sqlkpi.analysis.search.scanning import LARGEST_SHARE, Candidate
 from sqlkpi.analysis.search.selecting import Selection, overlaps_of
 from sqlkpi.stats.contrast import evidence, share
-from sqlkpi.stats.independence import Floats
 
 # How much of a segment's difference from the overall KPI must be left once the others are allowed
 # for; and how much, if it is also most of a segment that is listed already.
@@ -24,8 +24,7 @@ _WHOLE_TABLE = 0.9
 
 def to_list(
     coded: Coded, selection: Selection, candidates: Sequence[Candidate], min_n: float, alpha: float
-) -> list[tuple[Candidate, Floats]]:
-    """Each with its sums."""
+) -> list[Measured]:
     if not selection.chosen:
         return []
     contrast, whole = coded.contrast, coded.whole[:, None]
@@ -56,7 +55,7 @@ def to_list(
         )
         if is_new:
             listed.append(at)
-    return [(every[at], sums[:, at]) for at in listed]
+    return grouped(coded, [(every[at], sums[:, at]) for at in listed], alpha)
 
 
 def _mirrors(

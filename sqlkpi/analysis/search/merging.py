@@ -47,13 +47,14 @@ class Merger:
         tried = np.minimum(len(self._low), present * (present - 1) / 2)
         if not self._axis.ordered:
             tried = np.minimum(tried, present)
-        found = evidence(np.abs(z).max(axis=-1), np.maximum(tried, 1))
+        found = evidence(np.abs(z).max(axis=-1), np.maximum(tried, 1) * self._axis.values_per_key)
         if self._axis.is_cut or self._axis.size <= 2:
             return found
         worth, level = contrast.of(tables, "n") / contrast.inflation(tables), contrast.level(whole)
         counts = worth >= _ENOUGH_ROWS
         if contrast.is_rate:
             counts = worth * level * (1 - level) >= _ENOUGH_EXPECTED
+        counts[..., self._axis.picked] = False
         # Scaled by what is outside each value, the squares add up to Pearson's statistic.
         rest = 1 - contrast.of(tables, "n") / np.maximum(contrast.of(whole, "n"), 1e-300)
         squares = (contrast.z(tables, whole, cautious=False) ** 2 * rest * counts).sum(axis=-1)
@@ -115,7 +116,8 @@ class Merger:
         order = np.array(codes)[np.argsort(np.round(alone, 6), kind="stable")]
         z = self._z(table[:, order].cumsum(axis=1)[:, :-1], whole)
         taken = np.arange(1, len(codes))
-        fit = z * z + 2 * (gammaln(taken + 1) + gammaln(len(codes) - taken + 1))
+        taken, values = np.minimum(taken, taken[::-1]), len(codes) * self._axis.values_per_key
+        fit = z * z + 2 * (gammaln(taken + 1) + gammaln(values - taken + 1))
         best = int(np.where(z != 0, np.round(fit, 4), -np.inf).argmax())
         return [sorted(each.tolist()) for each in np.split(order, [best + 1])] if z[best] else []
 

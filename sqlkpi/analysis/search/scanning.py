@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlkpi.analysis.search.axes import Axis
+from sqlkpi.analysis.search.axes import Axis, Codes
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.crosstabs import LARGEST_TABLE, Crossing, crosstabs, shape_of
 from sqlkpi.stats.contrast import evidence
@@ -24,6 +24,8 @@ _MOST_PAIRS = 800
 _MOST_TRIPLES = 165
 _MOST_SEGMENTS_PER_TABLE = 20_000
 _KEPT_PER_TABLE = 40
+# Those that are alike become one list.
+_KEPT_PER_DIMENSION = 100
 # A condition that keeps this much of its parent only trims it, and must be as clear as a segment.
 _TRIMMED_SHARE = 0.7
 # A range that keeps this much adds words for little. It must be beyond doubt, or past a point go.
@@ -36,7 +38,7 @@ _FEW_VALUES = 4
 
 @dataclass(frozen=True)
 class Candidate:
-    conditions: dict[int, range]
+    conditions: dict[int, Codes]
     n: float
     z: float
     excess: float
@@ -58,7 +60,7 @@ class Candidate:
     @property
     def rank(self) -> tuple[float, float, list[tuple[int, int, int]]]:
         """Strongest first. Rounded, so that ties fall the same way on every engine."""
-        spans = [(axis, codes.start, codes.stop) for axis, codes in self.conditions.items()]
+        spans = [(axis, codes[0], codes[-1]) for axis, codes in self.conditions.items()]
         return -float(np.float32(self.evidence)), self.n, spans
 
 
@@ -111,7 +113,7 @@ class Scan:
             return []
         # Alpha is shared equally among the depths, then their crossings, then their segments.
         tried = float(self._depth * math.comb(len(self._axes), len(axes)) * places.shape[1])
-        tried *= math.prod(max(axis.n_values / len(axis.keys), 1) for axis in axes)
+        tried *= math.prod(axis.values_per_key for axis in axes)
         z = contrast.z(sums[:, *places], whole)
         # The normal tail is within e^4 of exp(-z^2 / 2). A few more show how promising it is.
         count = max(np.count_nonzero(z * z / 2 + 4 > math.log(tried) + self._needed), 16)
@@ -140,7 +142,7 @@ class Scan:
         order = np.lexsort((*places[:, passed], widths[passed], -np.float32(strength[passed])))
         found = []
         for at in _apart(passed[order], boxes, z > 0):
-            conditions = {
+            conditions: dict[int, Codes] = {
                 position: range(axis.bands[low], axis.bands[high])
                 for position, axis, (low, high) in zip(crossing, axes, boxes[at], strict=True)
             }
@@ -152,7 +154,7 @@ class Scan:
         return found
 
     def _candidate(
-        self, conditions: dict[int, range], sums: Floats, z: float, tried: float
+        self, conditions: dict[int, Codes], sums: Floats, z: float, tried: float
     ) -> Candidate:
         contrast = self._coded.contrast
         n, dev, base = (float(contrast.of(sums, name)) for name in ("n", "dev", "base"))
@@ -196,7 +198,8 @@ def _spanned(table: Floats, axes: Sequence[Axis], spans: Sequence[Spans]) -> Flo
 def _apart(ranked: NDArray[np.intp], boxes: Spans, is_high: NDArray[np.bool_]) -> list[int]:
     """Of ranges that overlap and point the same way, only the strongest is kept."""
     kept: list[int] = []
-    while ranked.size and len(kept) < _KEPT_PER_TABLE:
+    most = _KEPT_PER_DIMENSION if boxes.shape[1] == 1 else _KEPT_PER_TABLE
+    while ranked.size and len(kept) < most:
         best, others = ranked[0], boxes[ranked]
         overlaps = (others[..., 0] < boxes[best, :, 1]) & (others[..., 1] > boxes[best, :, 0])
         ranked = ranked[~(overlaps.all(axis=1) & (is_high[ranked] == is_high[best]))]

@@ -11,6 +11,7 @@ from sqlglot import exp
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.crosstabs import Crossing, crosstabs
 from sqlkpi.analysis.search.cutting import sharpened
+from sqlkpi.analysis.search.grouping import grouped
 from sqlkpi.analysis.search.scanning import Candidate
 from sqlkpi.query.coded import weighted_count, within
 from sqlkpi.query.names import cast, double, literal, own
@@ -46,18 +47,28 @@ def select(coded: Coded, candidates: Sequence[Candidate], min_n: float, alpha: f
         rivals = [each.rival for each in shortlist if each.rival][:_MOST_RIVALS]
         weighed = [*selection.chosen, *sharpened(coded, [*shortlist, *rivals], min_n)]
         overlaps = overlaps_of(coded, weighed)
-        claims = Claims(*np.array([(e.z, e.tried, len(e.conditions)) for e in weighed]).T)
         earlier = list(range(len(selection.chosen)))
-        chosen = overlaps.select(earlier, claims, alpha, MOST_SEGMENTS)
-        selection = Selection([weighed[at] for at in chosen], overlaps.own_effects(chosen, claims))
+        chosen = overlaps.select(earlier, _claims(weighed), alpha, MOST_SEGMENTS)
+        is_unchanged = chosen == earlier
+        # Joined now, so that the values of one dimension do not use up the room for others.
+        joined = grouped(coded, [(weighed[at], overlaps.sums_of(at)) for at in chosen], alpha)
+        if len(joined) < len(chosen):
+            weighed, chosen = [each for each, _ in joined], list(range(len(joined)))
+            overlaps = overlaps_of(coded, weighed)
+        effects = overlaps.own_effects(chosen, _claims(weighed))
+        selection = Selection([weighed[at] for at in chosen], effects)
         if len(chosen) >= MOST_SEGMENTS or not remaining or not waiting:
             break
-        if chosen == earlier:
+        if is_unchanged:
             promising = _without(promising, shortlist)
         else:
             residual = _residual(coded, selection.chosen, overlaps.model(chosen))
             promising = _unexplained(coded, waiting, residual, alpha)
     return selection
+
+
+def _claims(candidates: Sequence[Candidate]) -> Claims:
+    return Claims(*np.array([(each.z, each.tried, len(each.conditions)) for each in candidates]).T)
 
 
 def _without(candidates: Sequence[Candidate], gone: Sequence[Candidate]) -> list[Candidate]:
