@@ -20,6 +20,7 @@ from sqlkpi.jobs.config_file import DEFAULT_FILE, as_config
 from sqlkpi.jobs.secrets import Secrets
 from sqlkpi.jobs.survey import Survey, survey
 from sqlkpi.render import words
+from sqlkpi.render.captions import surprising
 from sqlkpi.sources.files.finding import absolute
 from sqlkpi.sources.files.source import Place
 from sqlkpi.sources.opening import is_duckdb_file
@@ -110,9 +111,7 @@ def _findings(found: Survey) -> dict[str, object]:
         "by": found.by,
         "others": listing(found.others),
         "skipped": [
-            f"{each.column} ({each.reason.partition(':')[0]})"
-            for each in found.skipped
-            if each.reason not in ("part of the KPI", "the time column", "the weight")
+            f"{each.column} ({each.reason.partition(':')[0]})" for each in surprising(found.skipped)
         ],
         "time": found.time,
         "span": f"{days.first_day} to {days.last_day} so far." if days else "Empty so far.",

@@ -9,7 +9,6 @@ from sqlkpi.results.gain import DimensionGain, Gain
 from sqlkpi.results.model import Rule
 from sqlkpi.results.model_summary import ModelSummary
 from sqlkpi.results.report import Report
-from sqlkpi.results.segments import Finding
 from sqlkpi.results.trend import Trend
 from sqlkpi.results.why import Cause, Why
 from sqlkpi.spec.dimension import Skipped
@@ -17,6 +16,7 @@ from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import value_label
 
 _RAISING_RULES, _LOWERING_RULES = 4, 3
+_OTHER_JOBS = ("part of the KPI", "the time column", "the weight")
 
 
 def section(report: Report, part: str, is_drawn: bool = True) -> tuple[str, str]:
@@ -83,11 +83,6 @@ def remainder(why: Why) -> str:
     return "Everything else" if why.causes else "Change"
 
 
-def impact(found: Finding) -> str:
-    size = abs(found.impact)
-    return ("+" if found.impact > 0 else "−") + words.number(round(size) if size >= 10 else size)
-
-
 def telling_rules(model: ModelSummary) -> Sequence[Rule]:
     """Those that move the KPI most each way, as the most extreme ones tend to be tiny."""
     rules = model.rules
@@ -117,10 +112,13 @@ def predicted(model: ModelSummary, rule: Rule) -> str:
 
 
 def skipped_notes(skipped: Sequence[Skipped]) -> tuple[str, ...]:
-    by_reason: dict[str, list[str]] = {}
-    for each in skipped:
-        by_reason.setdefault(each.reason, []).append(each.column)
-    return tuple(f"Not split by {joined(names)} ({why})." for why, names in by_reason.items())
+    told = words.by_reason(surprising(skipped)).items()
+    return tuple(f"Not split by {joined(names)} ({reason})." for reason, names in told)
+
+
+def surprising(skipped: Sequence[Skipped]) -> list[Skipped]:
+    """Without the columns that the call itself gave another job."""
+    return [each for each in skipped if each.reason not in _OTHER_JOBS]
 
 
 def gain_verdict(gain: Gain) -> str:

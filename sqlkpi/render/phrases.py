@@ -107,9 +107,5 @@ def signed(kpi: Kpi, effect: float | None) -> str:
     return sentences.signed(kpi, effect).replace("-", "−", 1 if effect and effect < 0 else 0)
 
 
-def times(lift: float | None) -> str:
-    return words.NO_NUMBER if lift is None else f"{lift:.2f}×"
-
-
 def joined(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]

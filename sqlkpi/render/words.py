@@ -2,9 +2,11 @@
 
 import math
 import unicodedata
+from collections.abc import Iterable
 
 from sqlkpi.results.explorer import Figures
 from sqlkpi.results.tree import Node
+from sqlkpi.spec.dimension import Skipped
 from sqlkpi.spec.kpi import Kpi, KpiKind
 
 NO_NUMBER = "–"
@@ -52,6 +54,22 @@ def kpi_value(kpi: Kpi, value: float | None) -> str:
 
 def interval(kpi: Kpi, low: float | None, high: float | None) -> str:
     return "" if low is None else f"{kpi_value(kpi, low)} to {kpi_value(kpi, high)}"
+
+
+def times(lift: float | None) -> str:
+    return NO_NUMBER if lift is None else f"{lift:.2f}×"
+
+
+def impact(value: float, minus: str = "-") -> str:
+    size = abs(value)
+    return ("+" if value > 0 else minus) + number(round(size) if size >= 10 else size)
+
+
+def by_reason(skipped: Iterable[Skipped]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for each in skipped:
+        columns.setdefault(each.reason, []).append(each.column)
+    return columns
 
 
 def p_value(value: float) -> str:

@@ -8,12 +8,12 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from sqlkpi.render.words import printable
+from sqlkpi.render.words import by_reason, printable
 from sqlkpi.spec.dimension import Skipped
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 BAR_WIDTH = 10
-_GAP = 2
+GAP = 2
 _ROOM_FOR_LABELS = 36
 _LONGEST_LABEL = 72
 
@@ -32,35 +32,49 @@ def grid(*headers: str, left: Sequence[int] = (0,)) -> Table:
 
 
 @dataclass(frozen=True)
-class Outline:
-    """A table whose first column is a tree, which wrapping would break.
+class Fitted:
+    """A table with labels in its first column. Where it is too wide, `spare` columns go in turn.
 
-    Where it is too wide, the `spare` columns go in turn, and then long labels are cut short.
+    Labels that are still too long wrap, or in a tree, which that would break, are cut short.
     """
 
     headers: Sequence[str]
-    rows: Sequence[Sequence[Text]]
+    rows: Sequence[Sequence[Text | str]]
     left: Sequence[int]
     spare: Sequence[int]
+    is_tree: bool = True
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        columns = zip(map(Text, self.headers), *self.rows, strict=True)
+        rows = [[text(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+        columns = zip(map(text, self.headers), *rows, strict=True)
         widths = {at: max(cell.cell_len for cell in cells) for at, cells in enumerate(columns)}
         shown = [at for at, width in widths.items() if width]
 
         def room() -> int:
-            return options.max_width - sum(widths[at] + _GAP for at in shown[1:])
+            return options.max_width - sum(widths[at] + GAP for at in shown[1:])
 
         for at in self.spare:
             if at in shown and room() < min(widths[0], _ROOM_FOR_LABELS):
                 shown.remove(at)
         left = [place for place, at in enumerate(shown) if at in self.left]
         table = grid(*(self.headers[at] for at in shown), left=left)
-        for label, *cells in self.rows:
-            short = label.copy()
-            short.truncate(max(min(room(), _LONGEST_LABEL), _GAP), overflow="ellipsis")
+        longest = max(min(room(), _LONGEST_LABEL), GAP)
+        for label, *cells in rows:
+            short = _shortened(label, longest) if self.is_tree else label
             table.add_row(short, *(cells[at - 1] for at in shown[1:]))
         yield table
+
+
+def _shortened(label: Text, room: int) -> Text:
+    """Cut in the middle, as a label ends with the value that tells it from its siblings."""
+    if label.cell_len <= room:
+        return label
+    end = label[-max(room // 2, 1) :]
+    while end.cell_len > room // 2:
+        end = end[1:]
+    start = label.copy()
+    start.truncate(room - end.cell_len, overflow="ellipsis")
+    return start + end
 
 
 def bar(value: float | None, largest: float, style: str = "cyan") -> Text:
@@ -81,10 +95,7 @@ def guides(depths: Sequence[int]) -> list[str]:
 
 
 def skipped_lines(skipped: Sequence[Skipped]) -> Iterator[RenderableType]:
-    by_reason: dict[str, list[str]] = {}
-    for each in skipped:
-        by_reason.setdefault(each.reason, []).append(each.column)
     if skipped:
         yield Text()
-    for reason, columns in by_reason.items():
+    for reason, columns in by_reason(skipped).items():
         yield text(f"Skipped {', '.join(columns)} ({reason})", "dim")

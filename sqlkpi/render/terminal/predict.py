@@ -6,11 +6,10 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import words
-from sqlkpi.render.terminal import records
 from sqlkpi.render.terminal.parts import grid, text
+from sqlkpi.render.terminal.records import Rows
 from sqlkpi.render.terminal.train import score_label, score_text
 from sqlkpi.results.predictions import Predictions
-from sqlkpi.results.records import Records
 from sqlkpi.spec.segment import value_label
 
 _FIRST_ROWS = 10
@@ -30,8 +29,16 @@ def draw(result: Predictions) -> RenderableType:
         *_summary(result),
     ]
     if result.stored is None and result.n:
-        parts += [Text(), records.draw(Records(kpi=model.kpi, found=result.read(_FIRST_ROWS)))]
+        parts += [Text(), _first_rows(result)]
     return Group(*parts)
+
+
+def _first_rows(result: Predictions) -> RenderableType:
+    found, rows = result.read(_FIRST_ROWS), []
+    for *kept, probability, prediction, leaf in found.rows:
+        told = words.number(prediction) if result.model.is_regression else prediction
+        rows.append([*kept, words.percent(probability), told, leaf])
+    return Rows(found.names, rows)
 
 
 def _summary(result: Predictions) -> list[RenderableType]:

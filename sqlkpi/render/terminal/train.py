@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import words
-from sqlkpi.render.terminal.parts import Outline, bar, grid, guides, skipped_lines, text
+from sqlkpi.render.terminal.parts import Fitted, bar, grid, guides, skipped_lines, text
 from sqlkpi.results.model import Trained
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.model import Scores, TreeModel
@@ -61,7 +61,7 @@ def _tree(trained: Trained) -> RenderableType:
         size, score = Text(words.number(model.nodes[at].n)), text(score_text(model, at))
         drawn = bar(scores[at], largest, "dim" if at in opened else "cyan")
         rows.append([label, size, score, drawn, Text(end, "dim")])
-    return Outline(["", "n", score_label(model), "", ""], rows, left=(0, 3, 4), spare=(3,))
+    return Fitted(["", "n", score_label(model), "", ""], rows, left=(0, 3, 4), spare=(3,))
 
 
 def _opened(model: TreeModel) -> set[int]:

@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import words
-from sqlkpi.render.terminal.parts import Outline, bar, guides, text
+from sqlkpi.render.terminal.parts import Fitted, bar, guides, text
 from sqlkpi.results.tree import Node, Tree
 from sqlkpi.spec.segment import condition_label, last_condition
 
@@ -24,14 +24,14 @@ def draw(tree: Tree) -> RenderableType:
             Text(words.kpi_value(kpi, node.kpi)),
             bar(node.kpi, largest, "dim" if "uncertain" in marks else _colour(node, nodes[0])),
             Text(words.interval(kpi, node.ci_low, node.ci_high), "dim"),
-            Text("" if node.lift is None else f"{node.lift:.2f}×"),
+            Text(words.times(node.lift)),
             Text(marks, "yellow"),
         ]
         for node, guide, marks in zip(
             nodes, guides([n.depth for n in nodes]), cautions, strict=True
         )
     ]
-    table = Outline([*headers, "lift", ""], rows, left=(0, 4, 7), spare=(2, 6, 5))
+    table = Fitted([*headers, "lift", ""], rows, left=(0, 4, 7), spare=(2, 6, 5))
     joint = ", " if tree.is_automatic else " › "
     names = joint.join(dimension.name for dimension in tree.dimensions)
     parts: list[RenderableType] = [

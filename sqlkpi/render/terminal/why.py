@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sqlkpi.render import sentences, words
-from sqlkpi.render.terminal.parts import grid, guides, skipped_lines, text
+from sqlkpi.render.terminal.parts import Fitted, grid, guides, skipped_lines, text
 from sqlkpi.results.why import Cause, Why
 from sqlkpi.spec.segment import segment_label, value_label
 
@@ -85,9 +85,10 @@ def _breakdown(result: Why) -> RenderableType:
 
     levels = [words.kpi_value(kpi, each) for each in (result.before, result.after)]
     found = [(0, ["All", *levels, "", "", *effects(list(children[()].values()))]), *lines(())]
-    table = grid(
-        " > ".join(result.breakdown_by), "before", "after", "share", "to", "rate", "mix", "effect"
-    )
-    for guide, (_, (label, *cells)) in zip(guides([d for d, _ in found]), found, strict=True):
-        table.add_row(text(guide + label), *cells)
-    return table
+    rows = [
+        [guide + label, *cells]
+        for guide, (_, (label, *cells)) in zip(guides([d for d, _ in found]), found, strict=True)
+    ]
+    levels_and_shares = ("before", "after", "share before", "share after")
+    headers = (" › ".join(result.breakdown_by), *levels_and_shares, "rate", "mix", "effect")
+    return Fitted(headers, rows, left=(0,), spare=(3, 4))
