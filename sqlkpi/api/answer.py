@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from sqlkpi.errors import UsageError
+from sqlkpi.errors import UsageError, suggest
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.render import output, tables
 from sqlkpi.render.words import printable
@@ -52,9 +52,12 @@ class Answer(Generic[R]):
         return self.to_dict()
 
     def __getattr__(self, name: str) -> Any:
-        if name != "result" and not name.startswith("_") and name in self._whole:
-            return self._whole[name]
-        raise AttributeError(f"This result has no {name!r}.")
+        if name == "result" or name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._whole:
+            names = [*self._whole, *(each for each in dir(type(self)) if each[0] != "_")]
+            raise AttributeError(f"This result has no {name!r}. {suggest(name, names)}")
+        return self._whole[name]
 
     def __repr__(self) -> str:
         notes = "".join(f"Note: {printable(note)}\n" for note in self.result.notes)

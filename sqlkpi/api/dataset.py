@@ -25,6 +25,7 @@ from sqlkpi.spec.kpi import Kpi, KpiKind
 class Dataset(Drilling, Searching, Explaining, Training, Publishing, Reporting):
     def where(self, condition: str) -> Self:
         """The same source, with only the rows for which the SQL condition holds."""
+        _require_text(where=condition)
         return type(self)(replace(self.scope, filters=(*self.scope.filters, condition)))
 
     def rows(self, limit: int | None = 20) -> Answer[Records]:
@@ -75,6 +76,8 @@ def open(
     `options` say how to read it (`table`, `query`, `encoding`, ...) and what the engine may use
     (`memory_limit`, `threads`, `wait`). They have the names of the command-line options.
     """
+    named = {"kpi": kpi, "time": time, "where": where, "weight": weight, "unit": unit}
+    _require_text(**{name: given for name, given in named.items() if given is not None})
     opened = open_source(source, *split_options(options))
     filters = () if where is None else (where,)
     return Dataset(Scope(opened, KeptCells(opened.engine), kpi, time, filters, weight, unit))
@@ -91,3 +94,11 @@ def split_options(options: dict[str, Any]) -> tuple[ReadOptions, EngineOptions]:
         ReadOptions(**{name: given[name] for name in reading & given.keys()}),
         EngineOptions(**{name: given[name] for name in engine & given.keys()}),
     )
+
+
+def _require_text(**options: object) -> None:
+    for name, given in options.items():
+        if not isinstance(given, str):
+            raise UsageError(
+                f"{name} takes a column's name or SQL, as text, and not a {type(given).__name__}."
+            )

@@ -32,6 +32,8 @@ def load(
     path with new content means: `"replace"` its earlier rows, or `"add"` to them. `options` are
     those of `sqlkpi.open`.
     """
+    if hasattr(files, "__arrow_c_stream__"):
+        raise UsageError("load takes files. Give a DataFrame to sqlkpi.open as it is.")
     request = LoadRequest(table, append, replace, on_change)
     read_options, engine_options = split_options(options)
     if isinstance(db, str | os.PathLike):

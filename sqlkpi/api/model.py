@@ -15,8 +15,6 @@ from sqlkpi.engines.duckdb import DuckDBEngine, is_connection
 from sqlkpi.errors import UsageError
 from sqlkpi.model.predicting import scoring_for
 from sqlkpi.model.visitor import visitor_source
-from sqlkpi.query.names import column, table
-from sqlkpi.query.scoring import scored_query
 from sqlkpi.results.base import Record
 from sqlkpi.results.model import Trained
 from sqlkpi.spec.model import DEFAULT_THRESHOLD, TreeModel
@@ -25,6 +23,8 @@ from sqlkpi.store.models import require_model
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
+
+_NO_SOURCE = "A stored model does not know its source."
 
 
 class Model(Answer[Trained]):
@@ -84,12 +84,12 @@ class Model(Answer[Trained]):
         if options:
             raise UsageError(f"{min(options)}= says how to open a new source, and none is given.")
         if (scope := self._scope if source is None else source.scope) is None:
-            raise UsageError("Give the rows to score: a stored model does not know its source.")
+            raise UsageError(f"{_NO_SOURCE} Give it the rows to score.")
         return scope
 
 
 def load_model(db: Any, name: str = "kpi", *, wait: float | None = None) -> Model:
-    """The model that `train` stored in `db`. Its `sql` scores a table named `visits`."""
+    """The model that `train` stored in `db`. `predict(rows).sql` is its SQL over those rows."""
     options = EngineOptions() if wait is None else EngineOptions(wait=wait)
     with (
         closing(DuckDBEngine(options, db if is_connection(db) else None)) as engine,
@@ -98,7 +98,7 @@ def load_model(db: Any, name: str = "kpi", *, wait: float | None = None) -> Mode
         model = require_model(database, name)
 
     def queries() -> list[exp.Expr]:
-        return [scored_query(model, exp.select(*map(column, model.columns)).from_(table("visits")))]
+        raise UsageError(f"{_NO_SOURCE} Name the rows, as in predict(db, table=...).sql.")
 
     return Model(Trained(kpi=model.kpi, model=model, queries=queries), None, db, name)
 

@@ -41,6 +41,8 @@ class Publishing(Opened):
         """
         from sqlkpi.store.publish_job import Request, publish
 
+        calendar = Calendar(period, timezone, week_start)
+
         def find_segments() -> Segments:
             if isinstance(segments, Answer):
                 return segments.result
@@ -49,18 +51,13 @@ class Publishing(Opened):
         def find_causes() -> Why:
             if isinstance(causes, Answer):
                 return causes.result
-            when: dict[str, Any] = {
-                "period": period,
-                "timezone": timezone,
-                "week_start": week_start,
-            }
-            return Explaining(self.scope).why(by, bins=bins, **when).result
+            return Explaining(self.scope).why(by, bins=bins, **vars(calendar)).result
 
         has_causes = isinstance(causes, Answer) or (causes and self.scope.time is not None)
         request = Request(
             by=by,
             bins=bins,
-            calendar=Calendar(period, timezone, week_start),
+            calendar=calendar,
             db=db,
             name=name,
             replace=replace,

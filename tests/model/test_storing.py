@@ -136,3 +136,10 @@ def test_a_killed_predict_leaves_the_earlier_table(shop):
     assert process.returncode != 0
     assert ask(shop, "FROM kpi_predictions") == before
     run("predict", shop)
+
+
+def test_a_stored_model_gives_sql_only_for_rows_that_are_named(shop):
+    model = sqlkpi.load_model(shop)
+    with pytest.raises(sqlkpi.UsageError, match="does not know its source"):
+        model.to_sql()
+    assert len(ask(shop, model.predict(shop).sql)) == 1000

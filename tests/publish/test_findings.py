@@ -36,7 +36,9 @@ def test_data_too_short_for_causes_gets_a_note(db):
     made = sqlkpi.open(db, "converted", time="day", where="day < '2026-02-05'").publish(BY)
     assert "kpi_causes" not in objects(db)
     assert "kpi_trend" in objects(db)
-    assert any(note.startswith("kpi_causes is left out") for note in made.notes)
+    [note] = [note for note in made.notes if note.startswith("kpi_causes is left out")]
+    assert "2026-02-04" in note
+    assert "--before" not in note
 
 
 def test_scored_rows_equal_scikit_learn_in_every_client(published, frame, client):
