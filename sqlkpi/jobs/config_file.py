@@ -1,5 +1,6 @@
 """Reads a sqlkpi.toml, and says in its own words what is wrong with one."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -23,6 +24,7 @@ _GROUPED = {
     "reading": [each.name for each in fields(ReadOptions)],
     "engine": [each.name for each in fields(EngineOptions)],
 }
+_TOP_KEYS = [key for name in Config.model_fields for key in _GROUPED.get(name, [name])]
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,18 @@ def read_job(path: Path, secrets: Secrets) -> Job:
         return Job(path.absolute(), as_config(written, secrets))
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def with_keys(message: str, path: Path) -> str:
+    """A verb's advice names options, and `run` takes them from the file."""
+    named = [each.replace("-", "_") for each in re.findall(r"(?<!\S)--([a-z-]+)", message)]
+    if "on_change" in named:
+        return f"{message}\nFor run, set on_change under [load] in {path.name}."
+    # The key `replace` is about the name. The option of `load` has no key.
+    keys = [key for key in _TOP_KEYS if key in named and (key != "replace" or "name" in named)]
+    if not keys:
+        return message
+    return f"{message}\nFor run, set {' or '.join(keys)} at the top of {path.name}."
 
 
 def as_config(written: Mapping[str, Any], secrets: Secrets) -> Config:
@@ -140,16 +154,14 @@ def _spelt(place: tuple[int | str, ...]) -> str:
 
 
 def _unknown(place: tuple[int | str, ...]) -> str:
-    top = [key for key in Config.model_fields if key not in _GROUPED]
-    top += [key for keys in _GROUPED.values() for key in keys]
-    key, keys = str(place[-1]), top
+    key, keys = str(place[-1]), _TOP_KEYS
     if len(place) > 1:
         hint = Config.model_fields[str(place[0])].annotation
         tables = (
             e for e in (hint, *get_args(hint)) if isinstance(e, type) and issubclass(e, Table)
         )
         keys = list(next(tables, Measure).model_fields)
-    way_out = "Move it above the first [table]." if key in top else suggest(key, keys)
+    way_out = "Move it above the first [table]." if key in _TOP_KEYS else suggest(key, keys)
     return f"There is no key {_spelt(place)}. {way_out}"
 
 

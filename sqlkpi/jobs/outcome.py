@@ -62,7 +62,8 @@ class Run:
         if self.loaded:
             lines.append(self.loaded)
         if self.files is not None:
-            lines.append(f"Scanned {self.files_scanned:,} of {self.files:,} files.")
+            noun = "file" if self.files == 1 else "files"
+            lines.append(f"Scanned {self.files_scanned:,} of {self.files:,} {noun}.")
         lines += [f"Trained the model {each.name}." for each in self.kpis if each.trained]
         lines += [f"Wrote {each.report}" for each in self.kpis]
         lines += [f"Delivered {each}" for each in self.delivered]

@@ -13,7 +13,7 @@ from sqlkpi.atomic import replacing
 from sqlkpi.engines.base import EngineOptions
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import Error, LockedError, UsageError
-from sqlkpi.jobs.config_file import DEFAULT_FILE, Job, read_job
+from sqlkpi.jobs.config_file import DEFAULT_FILE, Job, read_job, with_keys
 from sqlkpi.jobs.drafting import Draft, Drafter
 from sqlkpi.jobs.incremental import RememberedFiles
 from sqlkpi.jobs.lock import only_run
@@ -96,6 +96,8 @@ class _Runner:
         except (DeliveryError, LockedError):
             raise
         except BaseException as error:
+            if isinstance(error, Error):
+                error.args = (with_keys(str(error), self.job.path),)
             self._record_failure(_hidden(error, self.secrets))
             raise
 

@@ -118,3 +118,11 @@ def test_names_from_the_data_stay_text_in_the_written_file(tmp_path):
 )
 def test_init_writes_no_password(tmp_path, url, written):
     assert _as_written(url, tmp_path) == written
+
+
+def test_advice_on_an_option_names_its_key(shop):
+    shop.path(0).write_bytes(
+        "day,region,device,converted\n2026-03-02,Zürich,PC,1\n".encode("cp1252")
+    )
+    with pytest.raises(sqlkpi.InputError, match=r"set encoding at the top of sqlkpi\.toml"):
+        shop.run(14)
