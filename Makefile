@@ -7,6 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 demo: $(VENV)/with-core
 	$(BIN)/sqlkpi demo
+	@echo "To put sqlkpi on your PATH for those, first run: . $(BIN)/activate"
 
 test: $(VENV)/with-test
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)

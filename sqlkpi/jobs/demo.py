@@ -1,9 +1,11 @@
 """The whole job, on a shop's visits that it makes itself."""
 
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sqlkpi.api import dataset
 from sqlkpi.api.answer import Answer
@@ -12,7 +14,8 @@ from sqlkpi.atomic import replacing
 from sqlkpi.errors import UsageError
 from sqlkpi.results.base import Result
 
-_BY = ["channel", "device", "browser", "region", "landing_page"]
+_BY = "channel,device,browser,region,landing_page"
+_TITLE = "Shop conversion"
 _MARK = ".sqlkpi-demo"
 
 Narrator = Callable[[str, str, Answer[Result] | None], None]
@@ -35,25 +38,36 @@ def demo(dir: str | os.PathLike[str] = "sqlkpi-demo", narrate: Narrator | None =
     with replacing(made.visits) as draft:
         shop_visits().to_csv(draft, index=False)
     load(made.visits, db=made.db, table="visits", replace=True)
-    tell(
-        "Load ten weeks of made-up visits", "load visits.csv --db shop.duckdb --table visits", None
-    )
-    asked, by = "shop.duckdb --kpi converted", f"--by {','.join(_BY)}"
+    loading = "load visits.csv --db shop.duckdb --table visits --replace"
+    tell("Load ten weeks of made-up visits", loading, None)
     with dataset.open(made.db, table="visits", kpi="converted", time="day") as visits:
-        tell("Which columns matter?", f"gain {asked}", visits.gain())
-        tree = visits.tree(["channel", "device"], top=4)
-        tell("Who converts?", f"tree {asked} --by channel,device --top 4", tree)
-        tell("Where is it best and worst?", f"segments {asked} {by}", visits.segments(_BY))
-        tell("Why did it drop last week?", f"why {asked} {by} --time day", visits.why(_BY))
-        model = visits.train(_BY, db=made.db, replace=True, depth=3)
-        tell("Train a model", f"train {asked} {by} --depth 3", model)
-        scored = model.predict(db=made.db, keep=["visit_id"], replace=True)
-        tell("Store its predictions", "predict shop.duckdb --keep visit_id", scored)
-        published = visits.publish(_BY[:3], db=made.db, replace=True)
-        tell("Publish views", f"publish {asked} --by {','.join(_BY[:3])} --time day", published)
-        visits.report(made.report, _BY, title="Shop conversion")
-        tell("Write the report", f"report {asked} {by} --time day -o report.html", None)
+
+        def ask(purpose: str, verb: str, **options: Any) -> Any:
+            answer = getattr(visits, verb)(**options)
+            tell(purpose, _call(verb, kpi="converted", time="day", **options), answer)
+            return answer
+
+        ask("Which columns matter?", "gain")
+        ask("Who converts?", "tree", by="channel,device", top=4)
+        ask("Where is it best and worst?", "segments", by=_BY, top=5)
+        ask("Why did it drop last week?", "why", by=_BY)
+        model = ask("Train a model", "train", by=_BY, depth=3, replace=True)
+        scoring: dict[str, Any] = {"keep": "visit_id", "threshold": 0.1, "replace": True}
+        scored = model.predict(db=made.db, **scoring)
+        tell("Store its predictions", _call("predict", **scoring), scored)
+        ask("Publish views", "publish", by="channel,device,browser", replace=True)
+        visits.report(made.report, _BY, title=_TITLE)
+        reporting = _call("report", kpi="converted", time="day", by=_BY, title=_TITLE)
+        tell("Write the report", reporting, None)
     return made
+
+
+def _call(verb: str, **options: object) -> str:
+    """The command that does what the Python call with these options does."""
+    words = [verb, "shop.duckdb"]
+    for name, value in options.items():
+        words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    return shlex.join(words)
 
 
 def _claim(folder: Path) -> Demo:

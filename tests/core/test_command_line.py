@@ -1,10 +1,13 @@
 import csv
 import io
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import duckdb
 import openpyxl
@@ -16,6 +19,7 @@ from hypothesis import strategies as st
 
 import sqlkpi
 from sqlkpi.cli.main import cli
+from sqlkpi.jobs import samples
 
 AWKWARD = ["order", "geo.region", 'it\'s "x"', "n", "depth"]
 
@@ -148,3 +152,34 @@ def test_a_slip_of_the_hand_gets_its_remedy(cases, verb, rest, advice):
     call = run(verb, cases / "pure.csv", "--kpi", "converted", *rest)
     assert call.exit_code == 2
     assert advice in call.stderr
+
+
+def test_each_command_that_the_demo_shows_gives_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.setattr(samples, "shop_visits", partial(samples.shop_visits, 3000))
+    monkeypatch.chdir(tmp_path)
+    steps = re.findall(r"\$ sqlkpi (.*)\n((?:.+\n|\n(?!#|Open))*)", run("demo", tmp_path).stdout)
+    assert len(steps) == 9
+    for call, shown in steps[1:-1]:
+        assert run(*shlex.split(call)).stdout == shown, call
+
+
+def test_wide_rows_go_on_below_with_every_value_whole():
+    frame = pd.DataFrame({f"column_{at}": [f"Returning_Visitor_{at}"] for at in range(20)})
+    assert set(str(sqlkpi.open(frame).rows()).split()) == {*frame.columns, *frame.iloc[0], "1"}
+
+
+def test_a_long_label_keeps_its_value():
+    frame = pd.DataFrame({"a long name " * 9: ["Direct", "Email"], "y": [1, 0]})
+    drawn = str(sqlkpi.open(frame, "y").tree(frame.columns[:1]))
+    assert "= Direct" in drawn
+    assert "= Email" in drawn
+
+
+def test_pandas_habits_get_a_clear_error(tmp_path):
+    frame = pd.DataFrame({"page": ["a", "b"], "y": [1, 0]})
+    with pytest.raises(sqlkpi.UsageError, match="kpi takes a column's name"):
+        sqlkpi.open(frame, kpi=frame.y)
+    with pytest.raises(sqlkpi.UsageError, match="where takes"):
+        sqlkpi.open(frame, "y").where(frame.page == "a")
+    with pytest.raises(sqlkpi.UsageError, match="load takes files"):
+        sqlkpi.load(frame, tmp_path / "shop.duckdb", "visits")
