@@ -3,15 +3,15 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
 from sqlkpi.query.conditions import all_of
+from sqlkpi.query.grouping_sets import over
 from sqlkpi.query.names import as_own, cast, first_of, grouped, is_present, literal, own, when
 from sqlkpi.query.periods import local_time
-from sqlkpi.query.rows import Rows, one_if
+from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, summed
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.period import DAY, TICK, Period
@@ -98,72 +98,6 @@ def paired_cells(
     if keys and group:
         query.group_by(*map(literal, range(1, len(keys) + 1)), copy=False)
     return query
-
-
-def by_views(
-    cells: exp.Expr, keys: Sequence[str], views: Mapping[int, Sequence[str]], sums: Terms
-) -> exp.Select:
-    """The cells summed by each set of keys in `views`, under its `view_id`."""
-    used = [key for key in keys if any(key in view for view in views.values())]
-    flags: list[exp.Expr] = [
-        exp.Mul(this=exp.Grouping(expressions=[own(key)]), expression=literal(1 << at))
-        for at, key in enumerate(used)
-    ]
-    ids = [
-        exp.If(
-            this=literal(sum(1 << at for at, key in enumerate(used) if key not in view)),
-            true=literal(view_id),
-        )
-        for view_id, view in views.items()
-    ]
-    rolled = reduce(lambda left, right: exp.Add(this=left, expression=right), flags)
-    query = exp.select(
-        as_own(exp.Case(this=rolled, ifs=ids), "view_id"),
-        *(own(key) if key in used else as_own(exp.Null(), key) for key in keys),
-        *(as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items()),
-        copy=False,
-    )
-    sets = [exp.Tuple(expressions=list(map(own, view))) for view in views.values()]
-    query.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
-    return query.from_(cells.copy(), copy=False)
-
-
-def over(function: exp.Expr, *partition: exp.Expr) -> exp.Window:
-    return exp.Window(this=function, partition_by=[each.copy() for each in partition])
-
-
-def place_in_view(size: exp.Expr, keys: Sequence[str]) -> exp.Window:
-    """1 for the largest. The keys settle ties, so that the engine's order does not."""
-    order = [exp.Ordered(this=size.copy(), desc=True, nulls_first=False)]
-    order += [exp.Ordered(this=own(key), nulls_first=False) for key in keys]
-    window = over(exp.RowNumber(), own("view_id"))
-    window.set("order", exp.Order(expressions=order))
-    return window
-
-
-def largest_values(
-    cells: exp.Expr, keys: Sequence[str], sums: Sequence[str], most: int
-) -> exp.Select:
-    """`view_id`, the keys and `sums` for each key's largest values and its missing one.
-
-    Then come its number of values, and how many of them are in both periods.
-    """
-    values = by_views(
-        cells, keys, dict(enumerate([key] for key in keys)), {s: own(s) for s in sums}
-    )
-    size, view = own("n_before") + own("n_after"), own("view_id")
-    is_shared = one_if(exp.and_(own("n_before") > 0, own("n_after") > 0))
-    ranked = exp.select(
-        exp.Star(),
-        as_own(over(exp.Count(this=exp.Star()), view), "n_values"),
-        as_own(over(exp.Sum(this=is_shared), view), "n_shared"),
-        as_own(place_in_view(size, keys), "place"),
-    )
-    ranked.from_(values.subquery("value_sums", copy=False), copy=False).where(size > 0, copy=False)
-    is_missing_value = all_of(own(key).is_(exp.Null()) for key in keys)
-    query = exp.select(*map(own, ("view_id", *keys, *sums, "n_values", "n_shared")))
-    query.from_(ranked.subquery("ranked", copy=False), copy=False)
-    return query.where(exp.or_(own("place") <= most, is_missing_value), copy=False)
 
 
 def with_unit_pairs(

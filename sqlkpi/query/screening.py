@@ -1,12 +1,15 @@
-"""Finds, in the engine, the few segments whose change is least like their neighbours'."""
+"""Finds, in the engine, the largest values and the segments whose change is the oddest."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from sqlkpi.query.comparison import SIDES, by_views, over, place_in_view, side_names
+from sqlkpi.query.comparison import SIDES, side_names
+from sqlkpi.query.conditions import all_of
+from sqlkpi.query.grouping_sets import by_views, over, place_in_view
 from sqlkpi.query.names import as_own, is_missing, literal, own, when
+from sqlkpi.query.rows import one_if
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import Terms
 
@@ -25,6 +28,31 @@ class Probe:
     """None for the later period's part of the segment's own traffic."""
     floor: float = 0.0
     """Added to the variance, so that a count of one or two does not look extreme."""
+
+
+def largest_values(
+    cells: exp.Expr, keys: Sequence[str], sums: Sequence[str], most: int
+) -> exp.Select:
+    """`view_id`, the keys and `sums` for each key's largest values and its missing one.
+
+    Then come its number of values, and how many of them are in both periods.
+    """
+    values = by_views(
+        cells, keys, dict(enumerate([key] for key in keys)), {s: own(s) for s in sums}
+    )
+    size, view = own("n_before") + own("n_after"), own("view_id")
+    is_shared = one_if(exp.and_(own("n_before") > 0, own("n_after") > 0))
+    ranked = exp.select(
+        exp.Star(),
+        as_own(over(exp.Count(this=exp.Star()), view), "n_values"),
+        as_own(over(exp.Sum(this=is_shared), view), "n_shared"),
+        as_own(place_in_view(size, keys), "place"),
+    )
+    ranked.from_(values.subquery("value_sums", copy=False), copy=False).where(size > 0, copy=False)
+    is_missing_value = all_of(own(key).is_(exp.Null()) for key in keys)
+    query = exp.select(*map(own, ("view_id", *keys, *sums, "n_values", "n_shared")))
+    query.from_(ranked.subquery("ranked", copy=False), copy=False)
+    return query.where(exp.or_(own("place") <= most, is_missing_value), copy=False)
 
 
 def standouts(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, xlogy
 
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, divide
 
 _TINY = 1e-300
 
@@ -26,13 +26,13 @@ class Contrast:
 
     def level(self, sums: Floats) -> Floats:
         """The KPI, less its centre."""
-        return share(self.of(sums, "dev"), self.of(sums, "base"))
+        return divide(self.of(sums, "dev"), self.of(sums, "base"))
 
     def inflation(self, sums: Floats) -> Floats:
         """How many of these rows are worth one independent row."""
         if "pairs" not in self.places:
             return np.ones(sums.shape[1:])
-        return 1 + self.correlation * share(self.of(sums, "pairs"), self.of(sums, "n"))
+        return 1 + self.correlation * divide(self.of(sums, "pairs"), self.of(sums, "n"))
 
     def squares(self, sums: Floats, level: Floats) -> Floats:
         """The sum of the rows' squared distances from a level."""
@@ -97,11 +97,6 @@ def _surprise(expected: Floats, excess: Floats) -> Floats:
     seen = np.maximum(expected + excess, 0)
     found: Floats = xlogy(seen, seen / np.maximum(expected, _TINY))
     return found
-
-
-def share(part: Floats, whole: Floats) -> Floats:
-    """`part / whole`, and 0 where the whole is 0."""
-    return np.where(whole != 0, part / np.where(whole != 0, whole, 1), 0.0)
 
 
 def evidence(z: Floats, tried: Floats | float) -> Floats:

@@ -5,10 +5,9 @@ Each row of the inputs describes `copies` values of the dimension that have the 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc, xlogy
 
-Floats = NDArray[np.float64]
+from sqlkpi.stats.arrays import Floats
 
 _ENOUGH_EXPECTED = 5
 _FIRST_DRAWS = 64

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc, stdtr
 
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, divide
 
 # A period this many times as restless as the other holds an event, not noise.
 RESTLESS = 8.0
@@ -195,10 +195,3 @@ def cell_shock(misfit: Floats, size: Floats, fitted: int, picked: int) -> float:
         middle = (low + high) / 2
         low, high = (middle, high) if surplus(np.exp(middle)) > 0 else (low, middle)
     return float(np.exp(high))
-
-
-def divide(top: Floats | float, bottom: Floats | float) -> Floats:
-    """0 where there is nothing to divide by."""
-    top, bottom = np.broadcast_arrays(np.asarray(top, float), np.asarray(bottom, float))
-    quotient: Floats = np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
-    return quotient

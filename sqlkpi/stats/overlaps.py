@@ -10,8 +10,8 @@ from enum import Enum
 import numpy as np
 from scipy.special import expit, logit, xlogy
 
-from sqlkpi.stats.contrast import Contrast, evidence, share
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, divide
+from sqlkpi.stats.contrast import Contrast, evidence
 
 _MOST_STEPS = 30
 _LONGEST_STEP = 2.0
@@ -68,7 +68,7 @@ class Overlaps:
         self.members, self._sums, self._contrast = members, sums, contrast
         self.n = contrast.of(sums, "n")
         dev, base = contrast.of(sums, "dev"), contrast.of(sums, "base")
-        self._overall = float(share(dev.sum(), base.sum()))
+        self._overall = float(divide(dev.sum(), base.sum()))
         self._dev, self._base = dev * np.sign(base), np.abs(base)
         self._target = self._dev + _SHRINKAGE * (self._overall * self._base - self._dev)
         self._inflation = contrast.inflation(sums)
@@ -152,7 +152,7 @@ class Overlaps:
             level = link.level(design @ weights)
             information = self._base * link.slope(level)
             step = _regress(
-                design, information, share(self._target - self._base * level, information)
+                design, information, divide(self._target - self._base * level, information)
             )
             longest = float(np.abs(step).max())
             if link is Link.SUM or longest < 1e-3:
@@ -187,7 +187,7 @@ class Overlaps:
         shape = self.n * (level**_VARIANCE_POWER if self._links[0] is Link.PRODUCT else 1)
         pooled = shape * own.sum() / shape.sum()
         variance = np.maximum(*((each * self._inflation) @ squared for each in (own, pooled)))
-        return share(excess, np.sqrt(variance))
+        return divide(excess, np.sqrt(variance))
 
 
 def _regress(design: Floats, weight: Floats, values: Floats) -> Floats:
@@ -199,6 +199,6 @@ def _regress(design: Floats, weight: Floats, values: Floats) -> Floats:
 
 def _skewed_z(excess: Floats, variance: Floats, third_cumulant: Floats) -> Floats:
     """By the tail of a scaled Poisson count with these cumulants: rare outcomes are not normal."""
-    tilt = np.maximum(share(excess * third_cumulant, variance**2), -1)
-    exact = 2 * share(xlogy(1 + tilt, 1 + tilt) - tilt, tilt**2)
-    return share(excess, np.sqrt(variance)) * np.sqrt(np.where(np.abs(tilt) < 1e-4, 1, exact))
+    tilt = np.maximum(divide(excess * third_cumulant, variance**2), -1)
+    exact = 2 * divide(xlogy(1 + tilt, 1 + tilt) - tilt, tilt**2)
+    return divide(excess, np.sqrt(variance)) * np.sqrt(np.where(np.abs(tilt) < 1e-4, 1, exact))

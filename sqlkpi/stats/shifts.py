@@ -7,7 +7,7 @@ rival models, which are fitted together.
 import numpy as np
 from scipy.special import expit, rel_entr
 
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, Mask, distinct_columns
 
 _STEPS = 40
 _LONGEST_STEP = 2.0
@@ -46,3 +46,39 @@ def fit_shifts(design: Floats, before: Floats, after: Floats) -> tuple[Floats, F
         if longest.max() < 1e-7:
             break
     return shifts, expit((design @ shifts[..., None])[..., 0])
+
+
+class ShiftModel:
+    """A common shift, and one more for each of some sets of cells."""
+
+    def __init__(self, counts: Floats, masks: Mask) -> None:
+        self.counts = counts
+        first, self._group = distinct_columns(masks)
+        self._design = np.column_stack([np.ones(len(first)), masks[:, first].T])
+        self._sums = np.stack([np.bincount(self._group, each) for each in counts])
+        self.shifts, parts = fit_shifts(self._design, *self._sums)
+        self._parts = parts
+        self.part: Floats = parts[self._group]
+        """Of each cell's counts, what the model expects in the later period."""
+
+    def without_last(self) -> Floats:
+        """`part`, had the last set of cells not shifted."""
+        parts: Floats = expit(self._design[:, :-1] @ self.shifts[:-1])
+        return parts[self._group]
+
+    def gains(self, masks: Mask) -> tuple[Floats, Floats]:
+        """For each mask added alone: the gain in deviance, and the common shift that remains."""
+        groups, terms = self._design.shape
+        rival, cell = np.nonzero(masks)
+        slot = rival * groups + self._group[cell]
+        inside = np.stack(
+            [np.bincount(slot, each[cell], len(masks) * groups) for each in self.counts]
+        ).reshape(2, len(masks), groups)
+        before, after = np.concatenate([inside, (self._sums[:, None] - inside).clip(0)], axis=2)
+        design = np.zeros((2 * groups, terms + 1))
+        design[:, :terms], design[:groups, terms] = np.tile(self._design, (2, 1)), 1
+        shifts, parts = fit_shifts(design, before, after)
+        gain = deviance(np.stack([before, after]), np.tile(self._parts, 2)) - deviance(
+            np.stack([before, after]), parts
+        )
+        return gain.sum(axis=1).clip(0), shifts[:, 0]

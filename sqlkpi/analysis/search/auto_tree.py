@@ -7,7 +7,7 @@ from sqlkpi import limits
 from sqlkpi.analysis import estimates
 from sqlkpi.analysis.search.coding import MOST_BRANCHES, Coded, coded
 from sqlkpi.analysis.search.growing import Grower, Growth
-from sqlkpi.analysis.search.levels import Shoot
+from sqlkpi.analysis.search.levels import Branch
 from sqlkpi.analysis.tree import Pruning, as_tree, grow
 from sqlkpi.cells.question import Question
 from sqlkpi.errors import LimitError
@@ -27,17 +27,17 @@ def grow_automatically(question: Question, growth: Growth) -> Tree:
     with coded(question, {each.name for each in in_full}) as cells:
         if not cells.n:
             return grow(question.about([]), Pruning())
-        shoots = list(Grower(cells, growth).grow().walk())
-        nodes = _nodes(cells, shoots)
+        branches = list(Grower(cells, growth).grow().walk())
+        nodes = _nodes(cells, branches)
         unlabelled = count(float(cells.contrast.of(cells.whole, "unlabelled")))
     for axis in cells.axes:
         if axis.n_values > MOST_BRANCHES:
             reader.note(f"{axis.dimension.name} has too many values to list, and is not split on.")
-    if all(shoot.depth <= growth.fixed for shoot in shoots) and not growth.is_id3:
+    if all(branch.depth <= growth.fixed for branch in branches) and not growth.is_id3:
         is_cut_short = growth.pruning.depth is not None and growth.pruning.depth <= growth.fixed
         if not is_cut_short:
             reader.note("No dimension splits these rows by more than noise would.")
-    by_level = sorted(shoots, key=lambda shoot: shoot.depth)
+    by_level = sorted(branches, key=lambda branch: branch.depth)
     used = [candidates[at] for at in dict.fromkeys(a for s in by_level for a in s.conditions)]
     source, kpi, unit = question.source_rows(), question.kpi, question.unit
     outline = [(node.depth, node.segment) for node in nodes]
@@ -51,9 +51,9 @@ def grow_automatically(question: Question, growth: Growth) -> Tree:
     return replace(tree, is_automatic=True)
 
 
-def _nodes(cells: Coded, shoots: Sequence[Shoot]) -> list[Node]:
+def _nodes(cells: Coded, branches: Sequence[Branch]) -> list[Node]:
     question = cells.question
-    outline = [(shoot.depth, cells.segment(shoot.conditions)) for shoot in shoots]
+    outline = [(branch.depth, cells.segment(branch.conditions)) for branch in branches]
     if question.unit is not None:
         rows = question.source_rows()
         query = nodes_query(rows, question.kpi, question.dimensions, outline, question.unit)
@@ -62,7 +62,7 @@ def _nodes(cells: Coded, shoots: Sequence[Shoot]) -> list[Node]:
             Node(*place, count(n), *estimate)
             for place, (_, _, n, *estimate) in zip(outline, found, strict=True)
         ]
-    sums = [cells.node_sums(shoot.sums) for shoot in shoots]
+    sums = [cells.node_sums(branch.sums) for branch in branches]
     measured = estimates.from_sums(question.kpi.kind, sums)
     nodes, overall = [], measured[0].kpi
     path_n = [measured[0].n]

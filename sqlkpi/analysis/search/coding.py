@@ -31,8 +31,8 @@ from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
 from sqlkpi.spec.segment import Segment
+from sqlkpi.stats.arrays import Floats
 from sqlkpi.stats.contrast import Contrast
-from sqlkpi.stats.independence import Floats
 
 MOST_BRANCHES = 20_000
 # With more dimensions than this, cells are seldom fewer than rows.

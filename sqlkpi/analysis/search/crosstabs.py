@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.query.coded import place, tally
 from sqlkpi.query.names import as_own, own, own_table
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats
 
 Crossing = tuple[int, ...]
 """Some axes, in ascending order."""

@@ -11,7 +11,7 @@ from sqlkpi.analysis.search.axes import Axis
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.scanning import Candidate
 from sqlkpi.query.coded import code, within
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, span_sums
 
 # A cut with one more digit must raise z squared by this much to be preferred.
 _DIGIT_COST = 2.0
@@ -66,9 +66,8 @@ def _sharpened(
         return [end] if end in (0, axis.ordered) else list(range(stops[0], stops[-1] + 1))
 
     low, high = (each.ravel() for each in np.meshgrid(near(codes[0]), near(codes[-1] + 1)))
-    passed = np.insert(table.cumsum(axis=1), 0, 0, axis=1)
-    inside = passed[:, high] - passed[:, low]
-    z = coded.contrast.z(inside, passed[:, -1:]) * np.sign(candidate.z)
+    inside = span_sums(table, low, high)
+    z = coded.contrast.z(inside, table.sum(axis=1, keepdims=True)) * np.sign(candidate.z)
     n, costs = coded.contrast.of(inside, "n"), digit_costs(axis)
     # An end that can be left open is, unless one of the many places to close it is clearly better.
     costs[1:-1] += 2 * np.log(axis.ordered)

@@ -7,8 +7,8 @@ import numpy as np
 
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.scanning import Candidate
+from sqlkpi.stats.arrays import Floats
 from sqlkpi.stats.contrast import evidence
-from sqlkpi.stats.independence import Floats
 
 Measured = tuple[Candidate, Floats]
 """A segment and its sums."""

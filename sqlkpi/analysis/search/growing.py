@@ -9,13 +9,13 @@ import numpy as np
 from sqlkpi import limits
 from sqlkpi.analysis.search.coding import MOST_BRANCHES, Coded
 from sqlkpi.analysis.search.leads import find_leads
-from sqlkpi.analysis.search.levels import Counts, Shoot, count_level
+from sqlkpi.analysis.search.levels import Branch, Counts, count_level
 from sqlkpi.analysis.search.merging import Merger
 from sqlkpi.analysis.search.scanning import Candidate
 from sqlkpi.analysis.tree import Pruning
 from sqlkpi.errors import LimitError
+from sqlkpi.stats.arrays import Floats
 from sqlkpi.stats.contrast import evidence
-from sqlkpi.stats.independence import Floats
 
 # The part of alpha that is spent on interactions which no single dimension shows.
 _ALPHA_FOR_LEADS = 0.2
@@ -58,13 +58,13 @@ class Grower:
                 leads = find_leads(coded, self._free, growth.alpha * _ALPHA_FOR_LEADS)
                 self._leads = dict(enumerate(leads, start=len(coded.axes)))
 
-    def grow(self) -> Shoot:
-        growth, root = self._growth, Shoot(0, {}, self._coded.whole)
+    def grow(self) -> Branch:
+        growth, root = self._growth, Branch(0, {}, self._coded.whole)
         level, size = [root], 1
         for depth in range(self._depth):
             is_fixed = depth < growth.fixed
             axes = [depth] if is_fixed else self._free
-            level = [shoot for shoot in level if is_fixed or self._is_mixed(shoot.sums)]
+            level = [branch for branch in level if is_fixed or self._is_mixed(branch.sums)]
             if not level or not axes:
                 break
             leads = {} if is_fixed else {at: lead.conditions for at, lead in self._leads.items()}
@@ -73,7 +73,7 @@ class Grower:
                 self._branch_by_value(level, counts, depth if is_fixed else None)
             else:
                 self._branch_by_test(level, counts)
-            level = [child for shoot in level for child in shoot.children]
+            level = [child for branch in level for child in branch.children]
             if (size := size + len(level)) > MOST_BRANCHES:
                 raise LimitError(
                     f"This automatic tree has more than {MOST_BRANCHES:,} nodes. "
@@ -93,41 +93,41 @@ class Grower:
         splitting = [axis for axis, gain in gains.items() if gain > -np.inf]
         return sorted(splitting, key=lambda axis: -round(gains[axis] / scale, 10))
 
-    def _scale(self, shoot: Shoot) -> float:
+    def _scale(self, branch: Branch) -> float:
         """About the largest gain there could be."""
-        contrast, sums = self._coded.contrast, shoot.sums
+        contrast, sums = self._coded.contrast, branch.sums
         if contrast.is_rate:
             return 1.0
         n, base = contrast.of(sums, "n"), contrast.of(sums, "base")
         return float(contrast.squares(sums, contrast.level(sums)) * n / (base * base or 1))
 
     def _branch_by_value(
-        self, level: Sequence[Shoot], counts: Mapping[int, Counts], fixed: int | None
+        self, level: Sequence[Branch], counts: Mapping[int, Counts], fixed: int | None
     ) -> None:
-        for node, shoot in enumerate(level):
-            ranked = self._ranked(counts, node, self._scale(shoot)) if fixed is None else [fixed]
+        for node, branch in enumerate(level):
+            ranked = self._ranked(counts, node, self._scale(branch)) if fixed is None else [fixed]
             for axis in ranked[:1]:
                 table = counts[axis].table(node)
                 present = np.flatnonzero(self._coded.contrast.of(table, "n") > 0)
-                shoot.split(axis, [[code] for code in present.tolist()], table)
+                branch.split(axis, [[code] for code in present.tolist()], table)
 
-    def _branch_by_test(self, level: Sequence[Shoot], counts: Mapping[int, Counts]) -> None:
+    def _branch_by_test(self, level: Sequence[Branch], counts: Mapping[int, Counts]) -> None:
         found = {axis: self._evidence(axis, counts[axis], len(level)) for axis in self._free}
-        for node, shoot in enumerate(level):
+        for node, branch in enumerate(level):
             # Nodes share alpha by size, so that it holds for all the leaves together.
-            part = float(self._coded.contrast.of(shoot.sums, "n")) / self._coded.n
+            part = float(self._coded.contrast.of(branch.sums, "n")) / self._coded.n
             alpha = self._growth.alpha * part
             needed = -log(alpha * (1 - _ALPHA_FOR_LEADS) / len(self._free))
-            for axis in self._ranked(counts, node, self._scale(shoot)):
+            for axis in self._ranked(counts, node, self._scale(branch)):
                 if found[axis][node] < needed:
                     continue
                 table = counts[axis].table(node)
-                allowed = shoot.conditions.get(axis, range(table.shape[1]))
+                allowed = branch.conditions.get(axis, range(table.shape[1]))
                 if len(groups := self._mergers[axis].groups(table, allowed, alpha)) > 1:
-                    shoot.split(axis, groups, table)
+                    branch.split(axis, groups, table)
                     break
             else:
-                self._follow_a_lead(shoot, node, counts, alpha)
+                self._follow_a_lead(branch, node, counts, alpha)
 
     def _evidence(self, axis: int, counts: Counts, nodes: int) -> Floats:
         step = max(_CELLS_AT_ONCE // counts.size, 1)
@@ -135,23 +135,23 @@ class Grower:
         return np.concatenate([self._mergers[axis].evidence(tables) for tables in runs])
 
     def _follow_a_lead(
-        self, shoot: Shoot, node: int, counts: Mapping[int, Counts], alpha: float
+        self, branch: Branch, node: int, counts: Mapping[int, Counts], alpha: float
     ) -> None:
         """Splits on a condition that shows nothing by itself, so that the next levels can."""
         contrast = self._coded.contrast
         for at, lead in self._leads.items():
-            z = contrast.z(counts[at].table(node)[:, 1], shoot.sums)
+            z = contrast.z(counts[at].table(node)[:, 1], branch.sums)
             if z * lead.z <= 0 or evidence(z, len(self._leads)) < -log(alpha):
                 continue
             for axis, codes in lead.conditions.items():
                 table = counts[axis].table(node)
                 n, ordered = contrast.of(table, "n"), self._coded.axes[axis].ordered
-                allowed = shoot.conditions.get(axis, range(len(n)))
+                allowed = branch.conditions.get(axis, range(len(n)))
                 kept = [code for code in allowed if code < ordered or n[code] > 0]
                 groups = [[c for c in kept if (c in codes) is side] for side in (True, False)]
                 smallest = min(n[group].sum() for group in groups)
                 if smallest > 0 and smallest >= self._min_n:
-                    shoot.split(axis, sorted(groups), table)
-                    sides = contrast.z(shoot.children[0].sums, shoot.sums)
-                    shoot.is_tentative = bool(evidence(sides, len(self._leads)) < -log(alpha))
+                    branch.split(axis, sorted(groups), table)
+                    sides = contrast.z(branch.children[0].sums, branch.sums)
+                    branch.is_tentative = bool(evidence(sides, len(self._leads)) < -log(alpha))
                     return

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sqlkpi.analysis.search.axes import Codes, Conditions
 from sqlkpi.analysis.search.coding import Coded
@@ -12,25 +11,25 @@ from sqlkpi.query.coded import among, code, level_query, within
 from sqlkpi.query.findings import route
 from sqlkpi.query.names import as_own, own
 from sqlkpi.query.rows import one_if
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, Ints
 
 
 @dataclass
-class Shoot:
+class Branch:
     """A node of a tree that is still growing."""
 
     depth: int
     conditions: dict[int, Codes]
     """The last is what sets it apart from its siblings."""
     sums: Floats
-    children: list["Shoot"] = field(default_factory=list)
+    children: list["Branch"] = field(default_factory=list)
     is_tentative: bool = False
     """Whether it was split only so that the levels below could find something."""
 
     def split(self, axis: int, groups: Sequence[Codes], table: Floats) -> None:
         inherited = {other: codes for other, codes in self.conditions.items() if other != axis}
         self.children = [
-            Shoot(self.depth + 1, {**inherited, axis: codes}, table[:, list(codes)].sum(axis=1))
+            Branch(self.depth + 1, {**inherited, axis: codes}, table[:, list(codes)].sum(axis=1))
             for codes in groups
         ]
 
@@ -40,7 +39,7 @@ class Shoot:
         if self.is_tentative and not any(child.children for child in self.children):
             self.children = []
 
-    def walk(self) -> Iterator["Shoot"]:
+    def walk(self) -> Iterator["Branch"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -51,8 +50,8 @@ class Counts:
     """One dimension's part of a level: an entry for each node and code with rows, by node."""
 
     size: int
-    nodes: NDArray[np.intp]
-    codes: NDArray[np.intp]
+    nodes: Ints
+    codes: Ints
     sums: Floats
     gains: Floats
     """By node. -inf where the node has but one value."""
@@ -70,18 +69,18 @@ class Counts:
 
 def count_level(
     coded: Coded,
-    root: Shoot,
-    level: Sequence[Shoot],
+    root: Branch,
+    level: Sequence[Branch],
     axes: Sequence[int],
     leads: Mapping[int, Conditions],
     rank_by: str,
 ) -> dict[int, Counts]:
     """Each of `leads` is counted like a dimension, with code 1 inside it and 0 outside."""
-    shoots, numbers = list(root.walk()), {id(shoot): at for at, shoot in enumerate(level)}
+    branches, numbers = list(root.walk()), {id(branch): at for at, branch in enumerate(level)}
     node = route(
-        [shoot.depth for shoot in shoots],
-        lambda at: among(*list(shoots[at].conditions.items())[-1]),
-        {at: numbers[id(shoot)] for at, shoot in enumerate(shoots) if id(shoot) in numbers},
+        [branch.depth for branch in branches],
+        lambda at: among(*list(branches[at].conditions.items())[-1]),
+        {at: numbers[id(branch)] for at, branch in enumerate(branches) if id(branch) in numbers},
     )
     flags = [as_own(one_if(within(lead)), code(at).name) for at, lead in leads.items()]
     routed = coded.select(as_own(node, "node"), *map(code, axes), *flags, *map(own, coded.sums))

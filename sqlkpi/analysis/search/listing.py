@@ -10,7 +10,8 @@ from sqlkpi.analysis.search.cutting import sharpened
 from sqlkpi.analysis.search.grouping import Measured, grouped
 from sqlkpi.analysis.search.scanning import LARGEST_SHARE, Candidate
 from sqlkpi.analysis.search.selecting import Selection, overlaps_of
-from sqlkpi.stats.contrast import evidence, share
+from sqlkpi.stats.arrays import divide
+from sqlkpi.stats.contrast import evidence
 
 # How much of a segment's difference from the overall KPI must be left once the others are allowed
 # for; and how much, if it is also most of a segment that is listed already.
@@ -33,7 +34,7 @@ def to_list(
     sums = coded.sums_of([each.conditions for each in every])
     differences = contrast.level(sums) - contrast.level(whole)
     n, z = contrast.of(sums, "n"), contrast.z(sums, whole)
-    own_parts = share(np.array(selection.effects), differences[: len(selection.chosen)]).tolist()
+    own_parts = divide(np.array(selection.effects), differences[: len(selection.chosen)]).tolist()
     for at, (mirror, originals) in enumerate(mirrors, start=len(own_parts)):
         every[at] = replace(mirror, evidence=float(evidence(z[at], mirror.tried)))
         stands_out = z[at] * mirror.z > 0 and every[at].p_value <= alpha
@@ -41,7 +42,7 @@ def to_list(
         own_parts.append(max(own_parts[each] for each in originals) if stands_out and fits else 0)
     shared = overlaps_of(coded, every).shared_rows()
     sizes = shared.diagonal()
-    is_alike = share(shared, sizes + sizes[:, None] - shared) > _SAME_ROWS
+    is_alike = divide(shared, sizes + sizes[:, None] - shared) > _SAME_ROWS
     is_alike &= differences * differences[:, None] > 0
     impacts = np.abs(n * differences).astype(np.float32)
     listed: list[int] = []

@@ -5,13 +5,12 @@ from itertools import combinations, pairwise
 from math import log
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc, gammaln
 
 from sqlkpi.analysis.search.axes import Axis
 from sqlkpi.analysis.search.cutting import digit_costs
+from sqlkpi.stats.arrays import Floats, span_sums
 from sqlkpi.stats.contrast import Contrast, evidence
-from sqlkpi.stats.independence import Floats
 
 # A steady trend would give dozens. A level further down can cut the same number again.
 _MOST_RANGES = 5
@@ -42,7 +41,7 @@ class Merger:
         The better of two tests: of the one value or range that differs most, and of all at once.
         """
         contrast, whole = self._contrast, tables.sum(axis=-1, keepdims=True)
-        z = self._z(_spanned(tables, self._low, self._high), whole)
+        z = self._z(span_sums(tables, self._low, self._high), whole)
         present = np.count_nonzero(contrast.of(tables, "n"), axis=-1)
         tried = np.minimum(len(self._low), present * (present - 1) / 2)
         if not self._axis.ordered:
@@ -103,7 +102,7 @@ class Merger:
         if count <= _MOST_CODES_FOR_BANDS:
             low, high = np.triu_indices(count, 1)
         costs = self._costs[codes]
-        z = self._z(_spanned(sums, low, high), sums.sum(axis=1, keepdims=True))
+        z = self._z(span_sums(sums, low, high), sums.sum(axis=1, keepdims=True))
         fit = z * z - costs[high] - np.where(low > 0, costs[low] + 2 * log(count), 0)
         best = int(np.where(z != 0, np.round(fit, 4), -np.inf).argmax())
         parts = [codes[: low[best]], codes[low[best] : high[best]], codes[high[best] :]]
@@ -145,9 +144,3 @@ class Merger:
             merged = sorted(groups[left[at]] + groups[right[at]])
             groups = sorted([merged, *(g for e, g in enumerate(groups) if e not in pairs[at])])
         return groups
-
-
-def _spanned(tables: Floats, low: NDArray[np.intp], high: NDArray[np.intp]) -> Floats:
-    passed = np.insert(tables.cumsum(axis=-1), 0, 0, axis=-1)
-    found: Floats = passed[..., high] - passed[..., low]
-    return found

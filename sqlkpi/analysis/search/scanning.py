@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sqlkpi.analysis.search.axes import Axis, Codes
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.analysis.search.crosstabs import LARGEST_TABLE, Crossing, crosstabs, shape_of
+from sqlkpi.stats.arrays import Floats, Ints, Mask, span_sums
 from sqlkpi.stats.contrast import evidence
-from sqlkpi.stats.independence import Floats
 
-Spans = NDArray[np.intp]
+Spans = Ints
 """Rows of a first and a past-the-last band."""
 
 MOST_CONDITIONS = 3
@@ -187,15 +186,14 @@ def _spanned(table: Floats, axes: Sequence[Axis], spans: Sequence[Spans]) -> Flo
     """The sums of every combination of spans. The last on each axis is the whole of it."""
     for at, (axis, each) in enumerate(zip(axes, spans, strict=True), start=1):
         if axis.ordered:
-            passed = np.insert(table.cumsum(axis=at), 0, 0, axis=at)
-            spanned = passed.take(each[:, 1], axis=at) - passed.take(each[:, 0], axis=at)
+            spanned = span_sums(table, each[:, 0], each[:, 1], at)
         else:
             spanned = table.take(each[:, 0], axis=at)
         table = np.concatenate([spanned, table.sum(axis=at, keepdims=True)], axis=at)
     return table
 
 
-def _apart(ranked: NDArray[np.intp], boxes: Spans, is_high: NDArray[np.bool_]) -> list[int]:
+def _apart(ranked: Ints, boxes: Spans, is_high: Mask) -> list[int]:
     """Of ranges that overlap and point the same way, only the strongest is kept."""
     kept: list[int] = []
     most = _KEPT_PER_DIMENSION if boxes.shape[1] == 1 else _KEPT_PER_TABLE

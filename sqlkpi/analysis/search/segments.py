@@ -15,7 +15,7 @@ from sqlkpi.query.findings import segments_query
 from sqlkpi.results.base import count
 from sqlkpi.results.segments import Finding, Segments
 from sqlkpi.spec.segment import Segment, segment_label
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse import csc_array
 
-from sqlkpi.analysis.why.grid import Grid, Mask, distinct_columns
+from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.analysis.why.screening import MOST_CONDITIONS
 from sqlkpi.spec.segment import Range, Segment
-from sqlkpi.stats.independence import Floats
+from sqlkpi.stats.arrays import Floats, Mask, distinct_columns
 
 # Real noise has longer tails than the tests assume.
 _MARGIN = 2.5

@@ -9,7 +9,7 @@ import numpy as np
 from sqlkpi.analysis.why.candidates import Candidates
 from sqlkpi.analysis.why.contrasts import amounts_of, kpi_contrast, traffic_contrast
 from sqlkpi.analysis.why.effects import Effects, level_effects, sum_effects, yardstick
-from sqlkpi.analysis.why.grid import Grid, Mask
+from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.analysis.why.overall import overall_p_value, sampling_p_value, sampling_variance
 from sqlkpi.analysis.why.search import Findings, search
 from sqlkpi.analysis.why.splitting import cause_of, split
@@ -18,6 +18,7 @@ from sqlkpi.analysis.why.tidying import seat_of_change
 from sqlkpi.query.conditions import WhereWriter
 from sqlkpi.results.why import Cause
 from sqlkpi.spec.kpi import KpiKind
+from sqlkpi.stats.arrays import Mask
 
 _LEAST_EFFECT = 0.001
 """Of the KPI."""

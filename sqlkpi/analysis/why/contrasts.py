@@ -11,8 +11,8 @@ import numpy as np
 
 from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.spec.kpi import KpiKind
-from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import RESTLESS, divide, slice_residuals
+from sqlkpi.stats.arrays import Floats, divide
+from sqlkpi.stats.noise import RESTLESS, slice_residuals
 
 # Below this share of the positive amounts, negative ones are stray refunds.
 _STRAY = 0.05

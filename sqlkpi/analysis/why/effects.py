@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlkpi.analysis.why.contrasts import Amounts, like_for_like
-from sqlkpi.analysis.why.grid import Grid, Mask, distinct_columns
-from sqlkpi.analysis.why.model import Model
+from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.spec.kpi import KpiKind
-from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import divide
+from sqlkpi.stats.arrays import Floats, Mask, distinct_columns, divide
+from sqlkpi.stats.shifts import ShiftModel
 
 _LEAST_MOVE = 0.02
 """Of the segment's own KPI."""
@@ -42,7 +41,7 @@ def yardstick(grid: Grid, level: float, variance: float) -> float:
 
 def sum_effects(grid: Grid, amounts: Amounts, masks: Mask) -> Effects:
     totals = grid.by_period(amounts.total).clip(0)
-    model = Model(totals, masks)
+    model = ShiftModel(totals, masks)
     both = totals.sum(axis=0)
     shifts = model.shifts.copy()
     # The common shift also holds the difference in the periods' lengths.
@@ -58,8 +57,10 @@ def level_effects(
 ) -> Effects:
     """`variance` is that of the KPI over one unit of its base."""
     counts, even = like_for_like(grid, amounts.total, amounts.base)
-    rate_shifts = Model(counts, rate_masks).shifts - np.eye(len(rate_masks) + 1)[0] * _logit(even)
-    traffic = Model(grid.sides("base").clip(0), mix_masks)
+    rate_shifts = ShiftModel(counts, rate_masks).shifts - np.eye(len(rate_masks) + 1)[0] * _logit(
+        even
+    )
+    traffic = ShiftModel(grid.sides("base").clip(0), mix_masks)
     first, group = distinct_columns(np.concatenate([rate_masks, mix_masks]))
     in_rate, in_mix, part = rate_masks[:, first], mix_masks[:, first], traffic.part[first]
     base, total = (

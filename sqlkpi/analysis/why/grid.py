@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlglot import exp
 
 from sqlkpi.analysis.why.periods import Comparison
@@ -19,10 +18,7 @@ from sqlkpi.query.conditions import dimension_key, value_condition
 from sqlkpi.query.names import first_of, literal
 from sqlkpi.query.sums import SPREAD, grouped_by, key_names
 from sqlkpi.spec.kpi import Kpi, KpiKind
-from sqlkpi.stats.independence import Floats
-
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from sqlkpi.stats.arrays import Floats, Ints, Mask, distinct_columns
 
 
 @dataclass(frozen=True)
@@ -105,17 +101,6 @@ def fetch_grid(
         _lengths(comparison)[filled],
         question.clustering.correlation,
     )
-
-
-def distinct_columns(codes: Ints | Mask) -> tuple[Ints, Ints]:
-    """Where each distinct column first occurs, in sorted order, and which one each column is."""
-    combined = np.zeros(codes.shape[1], np.int64)
-    for row in codes:
-        if combined.max(initial=0) >= 2**40:
-            combined = np.unique(combined, return_inverse=True)[1]
-        combined = combined * (int(row.max(initial=0)) + 1) + row
-    _, first, which = np.unique(combined, return_index=True, return_inverse=True)
-    return first, which
 
 
 def _lengths(comparison: Comparison) -> Floats:

@@ -5,8 +5,8 @@ import numpy as np
 from sqlkpi.analysis.why.contrasts import Amounts, Contrast
 from sqlkpi.analysis.why.grid import Grid
 from sqlkpi.spec.kpi import KpiKind
-from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import Noise, divide, known, p_value_among_slices, slice_residuals
+from sqlkpi.stats.arrays import Floats, divide
+from sqlkpi.stats.noise import Noise, known, p_value_among_slices, slice_residuals
 from sqlkpi.stats.shifts import deviance
 
 

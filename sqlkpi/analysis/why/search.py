@@ -9,15 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sqlkpi.analysis.why.candidate_noise import noise_of
 from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
-from sqlkpi.analysis.why.grid import Ints, Mask
-from sqlkpi.analysis.why.model import Model
 from sqlkpi.analysis.why.tidying import CLEARLY_MOVED, absorbed, joined, narrowed
-from sqlkpi.analysis.why.unrest import noise_of
-from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import Noise, cell_shock, divide
-from sqlkpi.stats.shifts import deviance
+from sqlkpi.stats.arrays import Floats, Ints, Mask, divide
+from sqlkpi.stats.noise import Noise, cell_shock
+from sqlkpi.stats.shifts import ShiftModel, deviance
 
 _MOST_SUSPECTS = 8
 _SHORTLIST = 24
@@ -122,10 +120,12 @@ class _Search:
         # A suspect was picked for fitting well, so it uses up more than one degree of freedom.
         return cell_shock(misfit[outside], size[outside], len(suspects) + 1, len(suspects))
 
-    def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> Model:
-        return Model(self.counts if counts is None else counts, self.candidates.masks(suspects))
+    def _model(self, suspects: Sequence[Suspect], counts: Floats | None = None) -> ShiftModel:
+        return ShiftModel(
+            self.counts if counts is None else counts, self.candidates.masks(suspects)
+        )
 
-    def _rough_gains(self, model: Model) -> Floats:
+    def _rough_gains(self, model: ShiftModel) -> Floats:
         """For every candidate, as if the other shifts stayed put: enough for a shortlist."""
         both = self.counts.sum(axis=0)
         by_cell = np.column_stack([*self.counts, both * model.part])
@@ -160,7 +160,7 @@ class _Search:
         is_echo = np.zeros(len(gains), bool)
         size, masks = self.contrast.information(self.counts), self.candidates.masks(suspects)
         for at, inside in enumerate(masks):
-            gain = Model(self.counts, np.delete(masks, at, axis=0)).gains(inside[None])[0][0]
+            gain = ShiftModel(self.counts, np.delete(masks, at, axis=0)).gains(inside[None])[0][0]
             shared = self.candidates.total(size * inside)
             is_nested = shared >= 0.95 * np.minimum(self.size, size @ inside)
             is_echo |= is_nested & (gains < _ECHO * gain)
@@ -209,7 +209,7 @@ class _Search:
         is_inside = ~(masks[1:] & ~masks[0]).any(axis=1)
         if not is_inside[1:].any():
             return False
-        gain = Model(self.counts, masks[1:]).gains(masks[:1])[0][0]
+        gain = ShiftModel(self.counts, masks[1:]).gains(masks[:1])[0][0]
         return bool(gain > CLEARLY_MOVED * self.contrast.scale)
 
     def _cost_of(self, suspect: Suspect) -> float:
@@ -222,7 +222,9 @@ class _Search:
         p_values = []
         masks = self.candidates.masks(suspects)
         for at, suspect in enumerate(suspects):
-            model = Model(self.counts if counts is None else counts, np.delete(masks, at, axis=0))
+            model = ShiftModel(
+                self.counts if counts is None else counts, np.delete(masks, at, axis=0)
+            )
             tested = [suspect.candidate, *suspect.witnesses]
             rivals = self.candidates.masks([suspect, *map(self.candidates.suspect, tested[1:])])
             gains = model.gains(rivals)[0]

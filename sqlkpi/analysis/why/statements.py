@@ -7,8 +7,9 @@ from sqlglot import exp
 from sqlkpi.analysis.why.periods import Comparison
 from sqlkpi.analysis.why.tallies import Tally
 from sqlkpi.cells.question import Question
-from sqlkpi.query.comparison import by_views, paired_cells, side_names
+from sqlkpi.query.comparison import paired_cells, side_names
 from sqlkpi.query.conditions import dimension_key, key_label, segment_condition
+from sqlkpi.query.grouping_sets import by_views
 from sqlkpi.query.names import as_own, literal, named, own, own_table
 from sqlkpi.query.rows import Rows, one_if
 from sqlkpi.query.steps import Steps

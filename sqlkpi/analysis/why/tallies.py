@@ -9,10 +9,11 @@ from sqlglot import exp
 
 from sqlkpi.analysis.why.periods import Comparison
 from sqlkpi.cells.question import Question
-from sqlkpi.query.comparison import largest_values, paired_cells, side_names
+from sqlkpi.query.comparison import paired_cells, side_names
 from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.names import literal, own
 from sqlkpi.query.rows import Rows, one_if
+from sqlkpi.query.screening import largest_values
 from sqlkpi.query.sums import key_names
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind

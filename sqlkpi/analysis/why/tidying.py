@@ -8,10 +8,8 @@ from scipy.special import chdtrc
 
 from sqlkpi.analysis.why.candidates import Candidates, Suspect
 from sqlkpi.analysis.why.contrasts import Contrast
-from sqlkpi.analysis.why.model import Model
-from sqlkpi.stats.independence import Floats
-from sqlkpi.stats.noise import divide
-from sqlkpi.stats.shifts import deviance
+from sqlkpi.stats.arrays import Floats, divide
+from sqlkpi.stats.shifts import ShiftModel, deviance
 
 _NEARLY_ALL = 0.85
 _SMALL_PART = 1 / 3
@@ -33,7 +31,7 @@ def narrowed(
     """
     inside = candidates.masks([suspect])[0]
     held = [each for each in others if (candidates.masks([each])[0] & ~inside).any()]
-    model = Model(contrast.counts, candidates.masks([*held, suspect]))
+    model = ShiftModel(contrast.counts, candidates.masks([*held, suspect]))
     part = model.without_last()
     child, rest = _divided(candidates, contrast, inside, part)
     whole = child.excess + rest.excess
@@ -58,7 +56,7 @@ def absorbed(
 ) -> list[Suspect]:
     """Without the parts of a suspect that struck its cells unevenly anyway: they are one cause."""
     masks = candidates.masks(suspects)
-    model = Model(contrast.counts, masks)
+    model = ShiftModel(contrast.counts, masks)
     shifts, misfit = model.shifts[1:], deviance(contrast.counts, model.part) / contrast.scale
     is_telling = contrast.information() >= contrast.scale
     is_kept = np.ones(len(suspects), bool)
@@ -75,7 +73,7 @@ def joined(
 ) -> list[Suspect]:
     """One parent in place of its parts, where they moved the same way and its remainder did too."""
     masks = candidates.masks(suspects)
-    shifts = Model(contrast.counts, masks).shifts[1:]
+    shifts = ShiftModel(contrast.counts, masks).shifts[1:]
     for first, second in combinations(range(len(suspects)), 2):
         shared = tuple(c for c in suspects[first].conditions if c in suspects[second].conditions)
         parent = candidates.find(shared)
@@ -83,9 +81,9 @@ def joined(
             continue
         inside = candidates.masks([parent])[0]
         remainder = inside & ~masks[first] & ~masks[second]
-        model = Model(contrast.counts, masks)
+        model = ShiftModel(contrast.counts, masks)
         gain = model.gains(remainder[None])[0][0]
-        shift = Model(contrast.counts, np.vstack([masks, remainder])).shifts[-1]
+        shift = ShiftModel(contrast.counts, np.vstack([masks, remainder])).shifts[-1]
         least = min(shifts[first], shifts[second], key=abs)
         if gain >= CLEARLY_MOVED * contrast.scale and shift / least >= _SMALL_PART:
             others = [each for at, each in enumerate(suspects) if at not in (first, second)]

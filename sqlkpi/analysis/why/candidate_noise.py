@@ -4,7 +4,8 @@ import numpy as np
 
 from sqlkpi.analysis.why.candidates import Candidates
 from sqlkpi.analysis.why.contrasts import Contrast
-from sqlkpi.stats.noise import Noise, calmer, divide, known, shared_noise, slice_noise
+from sqlkpi.stats.arrays import divide
+from sqlkpi.stats.noise import Noise, calmer, known, shared_noise, slice_noise
 
 
 def noise_of(candidates: Candidates, contrast: Contrast) -> Noise:
