@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from sqlkpi.cli.main import cli
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/tree.md", "docs/gain.md", "docs/python.md"]
+PAGES = ["README.md", *(f"docs/{page}.md" for page in ("kpis", "tree", "gain", "output", "python"))]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -33,8 +33,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[ds]*/README.md")]
-    links = [
-        (p, to) for p in pages for to in re.findall(r"\]\(([\w./-]+)(?:#\S*)?\)", p.read_text())
-    ]
+    link = re.compile(r"\]\(([\w./-]*)(?:#([\w-]+))?\)")
+    links = [(page, *found) for page in pages for found in link.findall(page.read_text())]
     assert links
-    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    for page, to, anchor in links:
+        target = page.parent / to if to else page
+        assert target.exists(), (page.name, to)
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+            assert anchor in anchors, (page.name, to, anchor)
