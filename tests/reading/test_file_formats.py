@@ -250,3 +250,11 @@ def test_a_late_fraction_among_objects_is_not_rounded():
 def test_a_stream_of_batches_answers_twice():
     opened = sqlkpi.open(pa.table({"k": ["a", "b"], "n": [1, 2]}).to_reader(), "sum(n)")
     assert [opened.tree(by="k").rows[0]["kpi"] for _ in range(2)] == [3, 3]
+
+
+def test_a_sheet_with_decimal_commas_does_not_guess_at_points(tmp_path, read):
+    rows = [["visits", "revenue"], ["1.200", "3,5"], ["1.931", "10,25"]]
+    path = workbook(tmp_path / "a.xlsx", Data=rows)
+    with pytest.raises(sqlkpi.InputError, match=r"'1\.200' reads both .* --decimal"):
+        read(path)
+    assert read(path, decimal=",")[0] == {"visits": 1200, "revenue": 3.5}

@@ -67,11 +67,13 @@ class DelimitedFile:
         self._header = header = find_header(head, self._label, options)
         if header is None:
             return
+        first_cells = (cell for record in head[header.first_row :] for cell in Row(record).cells)
         if not isinstance(records, Records):
+            # A sheet's real numbers have points, as in a file separated by commas.
+            self.marks = marks_of(first_cells, ",")
             self._survey(header, must_copy=True)
             return
-        first_rows = [Row(record) for record in head[header.first_row :]]
-        self.marks = marks_of((c for row in first_rows for c in row.cells), records.delimiter)
+        self.marks = marks_of(first_cells, records.delimiter)
         # DuckDB takes the first line end for the file's, even one inside a quoted cell.
         above = [cell for _, cells in head[: header.position + 1] for cell in cells]
         must_copy = any(re.search("[\r\n]", cell) for cell in above)
