@@ -147,8 +147,9 @@ def test_options_of_auto_need_it(shop):
         sqlkpi.open(shop, "converted").tree(["region"], first="device")
 
 
-def test_values_picked_for_being_unusual_are_no_reason_to_split():
+@pytest.mark.parametrize("rate", [0.3, 0.02])
+def test_values_picked_for_being_unusual_are_no_reason_to_split(rate):
     random = np.random.default_rng(0)
     city = pd.Series(random.integers(0, 1_500, 90_000)).astype(str)
-    frame = pd.DataFrame({"city": "city" + city, "converted": random.random(len(city)) < 0.3})
+    frame = pd.DataFrame({"city": "city" + city, "converted": random.random(len(city)) < rate})
     assert len(sqlkpi.open(frame, "converted").tree(["city"], auto=True).rows) == 1

@@ -49,9 +49,9 @@ class Axis:
         return max(self.n_values / len(self.keys), 1)
 
     @property
-    def picked(self) -> slice:
-        """The codes that may be here only because their KPI is unusual."""
-        return slice(LARGEST_VALUES, len(self.keys)) if self.has_rest else slice(0)
+    def picked(self) -> range:
+        """The codes whose rows were chosen by their KPI: the unusual values, and what is left."""
+        return range(LARGEST_VALUES, self.size) if self.has_rest else range(0)
 
     @property
     def is_cut(self) -> bool:

@@ -32,6 +32,10 @@ class Merger:
         spans |= {(0, stop) for stop in range(1, axis.ordered)}
         spans |= {(start, axis.ordered) for start in range(1, axis.ordered)}
         spans |= set(combinations(axis.stops, 2))
+        if axis.picked:
+            # Most unusual values are high ones, so the rest looks low unless they are put back.
+            spans.remove((axis.size - 1, axis.size))
+            spans.add((axis.picked.start, axis.picked.stop))
         self._low, self._high = np.array(sorted(spans), dtype=np.intp).reshape(-1, 2).T
         self._costs = digit_costs(axis)
 
