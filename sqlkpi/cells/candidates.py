@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from sqlkpi.cells.reader import HEAD_ROWS, Reader, count_distinct
-from sqlkpi.query.names import column, double, is_present, own
+from sqlkpi.cells.reader import HEAD_ROWS, Reader
+from sqlkpi.query.names import column, count_distinct, double, is_present, own
 from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import one_if
 from sqlkpi.spec.column import ColumnType, words_of

@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from sqlkpi import limits
 from sqlkpi.cells.ranges import DEFAULT_BINS, MOST_VALUES, find_edges
-from sqlkpi.cells.reader import Reader, count_distinct, require_row_level
+from sqlkpi.cells.reader import Reader, require_row_level
 from sqlkpi.errors import LimitError, UsageError
-from sqlkpi.query.names import cast, nan_as_missing
+from sqlkpi.query.names import cast, count_distinct, nan_as_missing
 from sqlkpi.query.parse import parse_expression, split_list
 from sqlkpi.spec.column import ColumnType, names_a_label
 from sqlkpi.spec.dimension import Dimension

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlkpi.cells.array_scan import ArrayScan
 from sqlkpi.engines.base import Engine
 from sqlkpi.query.names import own
 from sqlkpi.query.parse import is_repeatable
@@ -53,14 +54,20 @@ class KeptCells:
                 return replace(entry.rows, filters=further)
         return None
 
-    def keep(self, rows: Rows, values: Sequence[exp.Expr], terms: Sequence[exp.Expr]) -> Rows:
+    def keep(
+        self,
+        rows: Rows,
+        values: Sequence[exp.Expr],
+        terms: Sequence[exp.Expr],
+        scan: ArrayScan | None = None,
+    ) -> Rows:
         """`rows` grouped by `values`, or `rows` themselves where the engine keeps nothing."""
         keys = {value: f"key_{at}" for at, value in enumerate(dict.fromkeys(values))}
         derivable = Rows(rows.origin, keys=keys).covers
         summed = dict.fromkeys(term for term in terms if not derivable([term]))
         sums = {term: f"sum_{at}" for at, term in enumerate(summed)}
-        query = grouped_by(rows, _by_name(keys), {"copies": ONE} | _by_name(sums))
-        table = self._engine.keep(query)
+        grouping = rows, _by_name(keys), {"copies": ONE} | _by_name(sums)
+        table = scan.keep(*grouping) if scan else self._engine.keep(grouped_by(*grouping))
         if table is None:
             return rows
         cells = Rows(table, weight=own("copies"), keys=keys, sums=sums)

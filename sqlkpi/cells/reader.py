@@ -3,14 +3,27 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlglot import exp
 
+from sqlkpi.cells.array_scan import ArrayScan, array_scan, glance_at, repays_a_glance
 from sqlkpi.cells.kept import KeptCells
 from sqlkpi.engines.base import Row
+from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import InputError, UsageError
-from sqlkpi.query.names import as_own, cast, column, double, is_missing, is_present, literal, own
+from sqlkpi.query.names import (
+    as_own,
+    cast,
+    column,
+    count_distinct,
+    double,
+    is_missing,
+    is_present,
+    literal,
+    own,
+)
 from sqlkpi.query.parse import columns_in, is_repeatable, parse_expression
 from sqlkpi.query.rows import Rows, one_if
 from sqlkpi.query.spelt_times import read_time
@@ -120,7 +133,32 @@ class Reader:
         """As `rows`, but a scan's result is kept: for few values, or for several queries."""
         if found := self._kept.find(self.filters, values, terms):
             return found
-        return self._kept.keep(self._scanned([*values, *terms]), values, terms)
+        rows = self._scanned([*values, *terms])
+        return self._kept.keep(rows, values, terms, self.array_scan(values))
+
+    def array_scan(self, values: Sequence[exp.Expr]) -> ArrayScan | None:
+        """A quick way to group many stored rows by values that are few."""
+        engine, relation = self.engine, self.use(*values)
+        if not isinstance(engine, DuckDBEngine) or relation.sample is None or relation.tally:
+            return None
+        if len(values) < 2 or not repays_a_glance(rows := self._stored_rows()):
+            return None
+        columns = [value for value in dict.fromkeys(values) if isinstance(value, exp.Column)]
+        look = partial(glance_at, engine, relation)
+        glances = self.with_filters(()).remembered_each("glance", columns, look)
+        return array_scan(engine, rows, values, dict(zip(columns, glances, strict=True)))
+
+    def _stored_rows(self) -> int:
+        if "stored rows" not in self.facts:
+            self._look_up_storage()
+        rows: int = self.facts["stored rows"]
+        return rows
+
+    def _look_up_storage(self, *ends: exp.Expr) -> Row:
+        """Aggregates of all rows, whatever the filters. The count comes free with them."""
+        everything = Rows(self.source_rows(*ends).origin).select(exp.Count(this=exp.Star()), *ends)
+        self.facts["stored rows"], *found = self.fetch_one(everything)
+        return tuple(found)
 
     def has_cells(self, values: Sequence[exp.Expr], terms: Sequence[exp.Expr] = ()) -> bool:
         return self._kept.find(self.filters, values, terms) is not None
@@ -149,9 +187,8 @@ class Reader:
             return None
         key = "ends", value
         if key not in self.facts:
-            everything = Rows(self.source_rows(value).origin)
             ends = (end(this=value.copy()) for end in (exp.Min, exp.Max))
-            self.facts[key] = self.fetch_one(everything.select(*ends))
+            self.facts[key] = self._look_up_storage(*ends)
         low, high = self.facts[key]
         return None if low is None else (int(low), int(high))
 
@@ -233,10 +270,6 @@ class Reader:
                 f"--weight {name} is missing or negative in some rows. Leave them out with "
                 f"--where '{name} >= 0', or say what they weigh: --weight 'coalesce({name}, 1)'."
             )
-
-
-def count_distinct(value: exp.Expr) -> exp.Expr:
-    return exp.Count(this=exp.Distinct(expressions=[value]))
 
 
 def require_row_level(node: exp.Expr, option: str) -> None:

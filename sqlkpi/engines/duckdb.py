@@ -8,6 +8,7 @@ import uuid
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -139,19 +140,40 @@ class DuckDBEngine:
         finally:
             self._is_in_transaction = False
 
+    @cached_property
+    def threads(self) -> int:
+        return int(self.fetch("SELECT current_setting('threads')")[0][0])
+
+    @contextmanager
+    def setting(self, name: str, value: int) -> Iterator[None]:
+        """A setting that only tunes speed, for the block, unless the user has locked them."""
+        [(earlier, is_locked)] = self.fetch(
+            f"SELECT current_setting('{name}'), current_setting('lock_configuration')"
+        )
+        if is_locked:
+            yield
+            return
+        self.execute(f"SET SESSION {name} = {value}")
+        try:
+            yield
+        finally:
+            with suppress(Error):
+                self.execute(f"SET SESSION {name} = {earlier}")
+
     def close(self) -> None:
+        self._frames.clear()
         if self._owns_connection:
             self._connection.close()
 
-    @contextmanager
-    def registered(self, name: str, frame: object) -> Iterator[None]:
+    def register(self, name: str, frame: object) -> None:
         """A DataFrame or Arrow table as the view `name`, read in place."""
-        if name in self._frames:
-            yield
-            return
         with _translated():
             self._connection.register(name, frame)
         self._frames[name] = frame
+
+    @contextmanager
+    def registered(self, name: str, frame: object) -> Iterator[None]:
+        self.register(name, frame)
         try:
             yield
         finally:

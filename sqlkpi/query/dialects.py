@@ -3,6 +3,9 @@
 Trees mean what they mean in DuckDB. For a server, rules first rewrite what would differ there.
 """
 
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import UnsupportedError
 
@@ -12,13 +15,32 @@ from sqlkpi.query.rewriting import rewritten, with_files_as_tables
 
 DIALECTS = ("duckdb", "postgres", "spark")
 _RULES = {"postgres": for_postgres.RULES, "spark": for_spark.RULES}
+_BUILD = "sqlkpi_build"
+
+
+def prepared(build: Callable[..., exp.Query], *arguments: Hashable) -> exp.Expr:
+    """Stands for `build(*arguments)` as the body of a CTE.
+
+    Spelling the same maths again took longer than DuckDB takes to run it on kept cells.
+    """
+    node = exp.Var(this=_spelt(build, *arguments))
+    node.meta[_BUILD] = lambda: build(*arguments)
+    return node
+
+
+@lru_cache(maxsize=256)
+def _spelt(build: Callable[..., exp.Query], *arguments: Hashable) -> str:
+    return build(*arguments).sql(dialect="duckdb", copy=False, comments=False)
 
 
 def to_sql(node: exp.Expr, dialect: str = "duckdb", *, pretty: bool = False) -> str:
     if dialect not in DIALECTS:
         raise UsageError(f"There is no dialect {dialect!r}. {suggest(dialect, DIALECTS)}")
+    if dialect not in _RULES and not pretty:
+        return node.sql(dialect=dialect, comments=False)
+    node = node.transform(lambda each: build() if (build := each.meta_get(_BUILD)) else each)
     if dialect not in _RULES:
-        return node.sql(dialect=dialect, pretty=pretty, comments=False)
+        return node.sql(dialect=dialect, copy=False, pretty=True, comments=False)
     try:
         return rewritten(with_files_as_tables(node), _RULES[dialect]).sql(
             dialect, copy=False, pretty=pretty, comments=False, unsupported_level=ErrorLevel.RAISE

@@ -4,11 +4,19 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlkpi.query.conditions import dimension_key
+from sqlkpi.query.dialects import prepared
 from sqlkpi.query.names import as_own, cast, first_of, grouped, literal, own, own_table
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
-from sqlkpi.query.sums import SPREAD, cells_query, key_names, summed, terms_of, with_pairs
+from sqlkpi.query.sums import (
+    SPREAD,
+    cells_query,
+    key_names,
+    keyed_rows,
+    summed,
+    terms_of,
+    with_pairs,
+)
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import Kpi, KpiKind
 
@@ -45,18 +53,15 @@ def gain_steps(
     inflation: float = 1.0,
 ) -> Steps:
     """Passes through `value_sums`, and ends in a step with GAIN_COLUMNS and `entropy`."""
-    sums, keys, steps = gain_sums(kpi), key_names(len(dimensions)), Steps()
+    sums, steps = gain_sums(kpi), Steps()
     terms = {name: term for name, term in terms_of(kpi).items() if name in sums}
     if unit is None:
-        keyed = map(as_own, map(rows.value, map(dimension_key, dimensions)), keys)
-        weighted = (as_own(rows.term(term), name) for name, term in terms.items())
-        steps.add("keyed_rows", rows.select(*keyed, *weighted))
+        steps.add("keyed_rows", keyed_rows(rows, dimensions, terms))
     else:
         steps.add("keyed_rows", with_pairs(cells_query(rows, dimensions, terms, unit)))
         sums.append("pairs")
-    named = list(zip(keys, (dimension.name for dimension in dimensions), strict=True))
-    batches = [_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)]
-    steps.add("value_sums", _stacked(batches))
+    names = tuple(dimension.name for dimension in dimensions)
+    steps.add("value_sums", prepared(_value_sums, names, tuple(sums)))
     return score_values(steps, kpi, inflation)
 
 
@@ -82,6 +87,13 @@ def score_values(steps: Steps, kpi: Kpi, inflation: float = 1.0) -> Steps:
     ]
     steps.add("class_counts", _stacked(counts))
     return steps.apply("class_shares").apply("entropy").apply("information_gain")
+
+
+def _value_sums(names: Sequence[str], sums: Sequence[str]) -> exp.Query:
+    named = list(zip(key_names(len(names)), names, strict=True))
+    return _stacked(
+        [_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)]
+    )
 
 
 def _by_each(named: Sequence[tuple[str, str]], sums: Sequence[str]) -> exp.Select:

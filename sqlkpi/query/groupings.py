@@ -6,11 +6,10 @@ from operator import add
 
 from sqlglot import exp
 
-from sqlkpi.query.conditions import dimension_key
 from sqlkpi.query.names import as_own, literal, own
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
-from sqlkpi.query.sums import Terms, key_names, summed
+from sqlkpi.query.sums import Terms, key_names, keyed_rows, summed
 from sqlkpi.spec.dimension import Dimension
 
 
@@ -32,9 +31,7 @@ def groupings_query(
     They come largest first. Every dimension must be in one of the sets.
     """
     keys, steps = key_names(len(dimensions)), Steps()
-    keyed = map(as_own, map(rows.value, map(dimension_key, dimensions)), keys)
-    added = (as_own(rows.term(term), name) for name, term in terms.items())
-    steps.add("keyed_rows", rows.select(*keyed, *added))
+    steps.add("keyed_rows", keyed_rows(rows, dimensions, terms))
     bits = [
         exp.paren(1 - exp.Grouping(expressions=[own(key)])) * (1 << at)
         for at, key in enumerate(keys)

@@ -140,5 +140,9 @@ def is_present(node: exp.Expr) -> exp.Expr:
     return exp.Not(this=is_missing(node))
 
 
+def count_distinct(value: exp.Expr) -> exp.Expr:
+    return exp.Count(this=exp.Distinct(expressions=[value]))
+
+
 def nan_as_missing(node: exp.Expr) -> exp.Expr:
     return exp.Nullif(this=node.copy(), expression=cast(exp.Literal.string("NaN"), "FLOAT"))

@@ -7,6 +7,7 @@ from operator import add
 from sqlglot import exp
 
 from sqlkpi.query.conditions import dimension_key, key_label
+from sqlkpi.query.dialects import prepared
 from sqlkpi.query.names import (
     as_own,
     column,
@@ -20,8 +21,8 @@ from sqlkpi.query.names import (
 )
 from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import ONE, Rows, one_if
-from sqlkpi.query.steps import Steps
-from sqlkpi.query.sums import SPREAD, cells_query, key_names, summed, terms_of
+from sqlkpi.query.steps import Steps, from_step
+from sqlkpi.query.sums import SPREAD, cells_query, key_names, keyed_rows, summed, terms_of
 from sqlkpi.query.weighting import weighted
 from sqlkpi.spec.column import free_names
 from sqlkpi.spec.dimension import Dimension
@@ -62,20 +63,28 @@ def tree_steps(
     unit = None if kpi.kind is KpiKind.SUM else unit
     terms = terms_of(kpi)
     sums = [*node_sums(kpi.kind, unit is not None), "unlabelled"]
-    steps.add("cells", cells_query(rows, dimensions, {name: terms[name] for name in sums}, unit))
-    if unit is None:
-        steps.add("nodes", roll_up(steps, keys, summed(sums)))
+    terms = {name: terms[name] for name in sums}
+    if unit is None and terms["total"] in rows.sums and len(rows.keys or ()) <= len(keys):
+        steps.add("cells", keyed_rows(rows, dimensions, terms))  # They are grouped already.
     else:
-        by_unit = roll_up(steps, keys, [own("unit"), *summed(sums)], own("unit"))
+        steps.add("cells", cells_query(rows, dimensions, terms, unit))
+    if unit is None:
+        steps.add("nodes", prepared(_rolled_up_cells, tuple(keys), tuple(sums)))
+    else:
+        by_unit = roll_up("cells", keys, [own("unit"), *summed(sums)], own("unit"))
         steps.add("unit_nodes", by_unit).add("nodes", _across_units(steps, keys))
     return node_steps(steps, kpi.kind, keys, by_unit=unit is not None)
 
 
-def roll_up(steps: Steps, keys: Sequence[str], sums: list[exp.Expr], *also: exp.Expr) -> exp.Select:
+def _rolled_up_cells(keys: Sequence[str], sums: Sequence[str]) -> exp.Select:
+    return roll_up("cells", keys, summed(sums))
+
+
+def roll_up(step: str, keys: Sequence[str], sums: list[exp.Expr], *also: exp.Expr) -> exp.Select:
     # One GROUPING a column: Spark takes no more.
     rolled = [exp.Grouping(expressions=[own(key)]) for key in keys]
     depth = literal(len(keys)) - exp.paren(reduce(add, rolled)) if keys else literal(0)
-    query = steps.from_last(as_own(depth, "depth"), *map(own, keys), *sums)
+    query = from_step(step, as_own(depth, "depth"), *map(own, keys), *sums)
     levels = [exp.Rollup(expressions=list(map(own, keys)))] if keys else []
     if also or levels:
         query.set("group", exp.Group(expressions=[*also, *levels]))
@@ -84,10 +93,9 @@ def roll_up(steps: Steps, keys: Sequence[str], sums: list[exp.Expr], *also: exp.
 
 def node_steps(steps: Steps, kind: KpiKind, keys: Sequence[str], *, by_unit: bool = False) -> Steps:
     """From `nodes` (depth, the keys, and `node_sums`) to `tree`."""
-    blank = double(exp.Null())
     if kind in (KpiKind.SUM, KpiKind.AGGREGATE):
         level = [as_own(own("total"), "kpi")]
-        level += [as_own(blank, name) for name in ("ci_low", "ci_high")]
+        level += [as_own(double(exp.Null()), name) for name in ("ci_low", "ci_high")]
         steps.add("estimates", steps.from_last(exp.Star(), *level))
     elif kind is KpiKind.RATE and not by_unit:
         steps.apply("rates").apply("wilson_interval")
@@ -101,9 +109,13 @@ def node_steps(steps: Steps, kind: KpiKind, keys: Sequence[str], *, by_unit: boo
             steps.apply("t_interval")
     if kind is KpiKind.RATE:
         steps.apply("node_entropy")
-    extra = [] if kind is KpiKind.RATE else [as_own(blank, "entropy")]
-    tree = steps.from_last(exp.Star(), *_against_parent_and_root(keys), *extra)
-    return steps.add("tree", tree.where(own("depth").eq(0).or_(own("n") > 0), copy=False))
+    return steps.add("tree", prepared(_tree, steps.last, tuple(keys), kind is KpiKind.RATE))
+
+
+def _tree(step: str, keys: Sequence[str], has_entropy: bool) -> exp.Select:
+    extra = [] if has_entropy else [as_own(double(exp.Null()), "entropy")]
+    tree = from_step(step, exp.Star(), *_against_parent_and_root(keys), *extra)
+    return tree.where(own("depth").eq(0).or_(own("n") > 0), copy=False)
 
 
 def in_tree_order(steps: Steps, selected: list[exp.Expr], levels: int) -> exp.Select:
@@ -111,7 +123,7 @@ def in_tree_order(steps: Steps, selected: list[exp.Expr], levels: int) -> exp.Se
     order: list[exp.Expr] = []
     for level, key in enumerate(key_names(levels)):
         # Qualified, or a dimension that the user named dim_2 would be meant.
-        order += [own("depth") > level, column(key, steps.last)]
+        order += [exp.GT(this=own("depth"), expression=literal(level)), column(key, steps.last)]
     query = steps.from_last(*selected)
     if order:
         query.order_by(*(exp.Ordered(this=each, nulls_first=False) for each in order), copy=False)
@@ -163,4 +175,6 @@ def _roll_up_rows(steps: Steps, rows: Rows, kpi: Kpi, dimensions: Sequence[Dimen
         "total": double(weighted(aggregate, own("weight")) if rows.weight else aggregate),
         "unlabelled": literal(0),
     }
-    steps.add("nodes", roll_up(steps, keys, [as_own(node, name) for name, node in sums.items()]))
+    steps.add(
+        "nodes", roll_up(steps.last, keys, [as_own(node, name) for name, node in sums.items()])
+    )

@@ -68,6 +68,13 @@ def cells_query(
     return grouped_by(rows, keys, terms)
 
 
+def keyed_rows(rows: Rows, dimensions: Sequence[Dimension], terms: Terms) -> exp.Select:
+    """The columns of `cells_query`, for a step that groups them anyway."""
+    keys = map(rows.value, map(dimension_key, dimensions))
+    added = (as_own(rows.term(term), name) for name, term in terms.items())
+    return rows.select(*map(as_own, keys, key_names(len(dimensions))), *added)
+
+
 def grouped_by(rows: Rows, keys: Terms, terms: Terms) -> exp.Select:
     query = rows.select(
         *(as_own(rows.value(key), name) for name, key in keys.items()),

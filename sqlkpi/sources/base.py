@@ -2,16 +2,18 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from sqlglot import exp
 
 from sqlkpi.engines.base import Engine
+from sqlkpi.query.names import own
 from sqlkpi.spec.column import Column
 
 COPIES = "_sqlkpi_copies"
 """In a tally, how many of the source's rows a row stands for."""
+SAMPLE_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Relation:
     """Why `query` runs only in this process, so that it can be neither printed nor made a view."""
     follows_new_files: bool = True
     """False where `query` lists today's files, as a glob could misread those that come later."""
+    sample: exp.Select | None = None
+    """About SAMPLE_ROWS of `query`'s, where those and the count cost next to nothing."""
+
+    def sampled(self, row_number: str, *conditions: exp.Expr) -> "Relation":
+        """With a sample by storage's own row number. A LIMIT would hide how text is stored."""
+        return replace(self, sample=self.query.where(own(row_number) < SAMPLE_ROWS, *conditions))
 
 
 class Source(Protocol):

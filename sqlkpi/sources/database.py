@@ -64,7 +64,9 @@ class DatabaseSource:
         return self._columns.names()
 
     def relation(self, names: Sequence[str]) -> Relation:
-        return self._columns.relation(names)
+        relation = self._columns.relation(names)
+        is_numbered = self._holds_its_rows and "rowid" not in map(str.lower, self.names())
+        return relation.sampled("rowid") if is_numbered else relation
 
     def _find_table(self) -> exp.Table:
         tables, users_own = {}, []

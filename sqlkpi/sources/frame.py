@@ -1,14 +1,16 @@
 """A pandas or polars DataFrame, or an Arrow table, read in place by DuckDB."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.query import names as sql
-from sqlkpi.sources.base import Relation
+from sqlkpi.sources.base import SAMPLE_ROWS, Relation
+from sqlkpi.sources.frame_marks import layout_of, library_of, mark_of
 from sqlkpi.sources.typed import TypedColumns
 
 _serial = count(1)
@@ -22,11 +24,13 @@ class FrameSource:
         self.engine = engine
         # A stream of batches can be read only once, and a question may take several queries.
         self._frame = frame.read_all() if hasattr(frame, "read_next_batch") else frame
-        self._is_reading = False
-        self._registration = ExitStack()
-        # It only grows: a query may be run in a later reading than the one that built it.
-        self._used: set[str] = set()
         self._view = f"frame_{next(_serial)}"
+        self._sample_view = f"{self._view}_sample"
+        self._is_reading = False
+        self._version = 0
+        self._layout: object = None
+        # A column stays in use: a query may be run in a later reading than the one that built it.
+        self._marks: dict[str, Future[object]] = {}
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -35,36 +39,63 @@ class FrameSource:
             return
         self._is_reading = True
         try:
-            with self._registration:
-                self._register()
+            # Columns are marked on other threads, while this one prepares the scan.
+            with ThreadPoolExecutor() as self._markers:
+                self._look_again()
                 yield
         finally:
             self._is_reading = False
 
-    def _register(self) -> None:
-        self._registration.close()
-        frame = _readable(self._frame, self._used)
-        self._registration.enter_context(self.engine.registered(self._view, frame))
-        self._columns = TypedColumns(self.engine, sql.table(self._view))
-
     def version(self) -> Hashable | None:
-        # Even an Arrow table can share its memory with an array that the user writes to.
-        return None
+        return self._version
 
     def names(self) -> Sequence[str]:
         return self._columns.names()
 
     def relation(self, names: Sequence[str]) -> Relation:
-        if not self._used.issuperset(names):
-            self._used.update(names)
-            self._register()
-        reason = "a data frame lives only in this process"
-        return replace(self._columns.relation(names), unshareable=reason)
+        if new := [name for name in names if name not in self._marks]:
+            self._register(self._marked(new))
+        relation = self._columns.relation(names)
+        if library_of(self._frame):
+            relation = replace(relation, sample=relation.query.from_(sql.table(self._sample_view)))
+        return replace(relation, unshareable="a data frame lives only in this process")
 
+    def _look_again(self) -> None:
+        # Forgotten first, so that after an interruption the frame counts as changed.
+        layout, self._layout = self._layout, None
+        marks = dict(self._marks)
+        frame = self._marked(list(marks))
+        is_same = all(self._marks[name].result() == marks[name].result() for name in marks)
+        if is_same and layout == layout_of(frame):
+            self._layout = layout
+        else:
+            self._version += 1
+            self._register(frame)
 
-def _readable(frame: Any, used: set[str]) -> object:
-    if not any(kind.__module__.partition(".")[0] == "pandas" for kind in type(frame).__mro__):
+    def _marked(self, names: Sequence[str]) -> Any:
+        """The frame as DuckDB should read it, with these columns in use too."""
+        frame = _readable(self._frame, {*self._marks, *names})
+        self._marks |= {name: self._markers.submit(mark_of, frame, name) for name in names}
         return frame
-    from sqlkpi.sources.pandas_frame import readable
 
-    return readable(frame, used)
+    def _register(self, frame: Any) -> None:
+        self._layout = None
+        self.engine.register(self._view, frame)
+        if library_of(frame):
+            self.engine.register(self._sample_view, frame[:SAMPLE_ROWS])
+        self._columns = TypedColumns(self.engine, sql.table(self._view))
+        self._layout = layout_of(frame)
+
+
+def _readable(frame: Any, used: set[str]) -> Any:
+    match library_of(frame):
+        case "pandas":
+            from sqlkpi.sources.pandas_frame import readable
+
+            return readable(frame, used)
+        case "polars":
+            import pyarrow
+
+            # Left to itself, DuckDB has polars copy every text column.
+            return pyarrow.table(frame)
+    return frame

@@ -12,7 +12,6 @@ from sqlkpi.sources.base import Source
 from sqlkpi.sources.database import DatabaseSource
 from sqlkpi.sources.files.finding import first_bytes, known_format
 from sqlkpi.sources.files.source import FileSource
-from sqlkpi.sources.frame import FrameSource
 from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.server import open_server
 
@@ -28,6 +27,8 @@ def open_source(given: Any, options: ReadOptions, engine_options: EngineOptions)
     if isinstance(given, str | os.PathLike | list | tuple):
         return FileSource(DuckDBEngine(engine_options), given, options)
     if hasattr(given, "__arrow_c_stream__"):
+        from sqlkpi.sources.frame import FrameSource
+
         return FrameSource(DuckDBEngine(engine_options), given)
     raise UsageError(
         f"A {type(given).__name__} is not a source. "

@@ -21,7 +21,7 @@ _READ_AS_THEY_ARE = ("string", "empty", "date", "datetime", "time", "bytes", "de
 
 
 def readable(given: "pd.DataFrame | pd.Series[Any]", used: Container[str]) -> pd.DataFrame:
-    """Text and objects are slow to look through, so unused columns of them hold only zeros."""
+    """Text and objects are slow to hand over, so unused columns of them hold only zeros."""
     frame = given.to_frame() if isinstance(given, pd.Series) else given
     labels = [_name(label, place) for place, label in enumerate(frame.columns, 1)]
     columns: dict[str, Any] = {}
@@ -44,7 +44,7 @@ def readable(given: "pd.DataFrame | pd.Series[Any]", used: Container[str]) -> pd
 
 
 def _is_slow(values: "pd.Series[Any]") -> bool:
-    if isinstance(values.dtype, pd.StringDtype):
+    if isinstance(values.dtype, pd.StringDtype | pd.CategoricalDtype):
         return True
     # Dictionaries are always read, as their keys are columns.
     return values.dtype == object and infer_dtype(values[:1000]) in ("string", "date", "decimal")

@@ -3,13 +3,13 @@
 import os
 
 import duckdb
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import sqlkpi
-from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.jobs.samples import shop_visits
-from sqlkpi.query.dialects import to_sql
 
 
 def root(visits):
@@ -18,7 +18,7 @@ def root(visits):
 
 
 @pytest.mark.parametrize("kpi", ["converted", "revenue", "sum(revenue)", "revenue > 40"])
-def test_later_questions_equal_fresh_ones_without_a_scan(tmp_path, monkeypatch, kpi):
+def test_later_questions_equal_fresh_ones_without_a_scan(tmp_path, statements, kpi):
     path = tmp_path / "shop.parquet"
     shop_visits(8_000).to_parquet(path)
     questions = [
@@ -30,17 +30,11 @@ def test_later_questions_equal_fresh_ones_without_a_scan(tmp_path, monkeypatch, 
     fresh = [question(sqlkpi.open(path, kpi=kpi)).df() for question in questions]
     visits = sqlkpi.open(path, kpi=kpi)
     visits.tree(["region", "device", "channel"])
-    run, seen = DuckDBEngine._run, []
-
-    def watched(engine, statement, collect):
-        seen.append(statement if isinstance(statement, str) else to_sql(statement))
-        return run(engine, statement, collect)
-
-    monkeypatch.setattr(DuckDBEngine, "_run", watched)
+    statements.clear()
     for question, expected in zip(questions, fresh, strict=True):
         pd.testing.assert_frame_equal(question(visits).df(), expected)
-    assert seen
-    assert not [sql for sql in seen if path.name in sql and "LIMIT 4096" not in sql]
+    assert statements
+    assert not [sql for sql in statements if path.name in sql and "LIMIT 4096" not in sql]
 
 
 def test_a_filtered_question_does_not_answer_a_wider_one(tmp_path):
@@ -86,9 +80,50 @@ def test_a_table_that_is_written_to(tmp_path, how):
         writer.close()
 
 
-def test_a_frame_that_is_written_to():
-    frame = pd.DataFrame({"page": "a", "y": [1, 0]})
+def pages(visits):
+    return [(row["segment"], row["n"], row["kpi"]) for row in visits.tree(["page"]).rows]
+
+
+WRITES = {
+    "outcome": "frame.loc[0, 'y'] = 0",
+    "outcome's array": "frame['y'].array[0] = 0",
+    "gap": "frame.loc[1, 'page'] = None",
+    "label": "frame.loc[0, 'page'] = 'b'",
+    "label's array": "frame['page'].array[0] = 'b'",
+    "column": "frame['page'] = pd.Categorical(['x', 'z', 'z'])",
+    "names": "frame.columns = ['other', 'y', 'page']",
+    "row": "frame.drop(index=0, inplace=True)",
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("str", "int64"), ("category", "Int8"), ("object", "float64"), ("string", "int8[pyarrow]")],
+)
+def test_a_frame_that_is_written_to(write, text, number):
+    frame = pd.DataFrame({"page": ["a", "b", "b"], "y": [1, 0, 1], "other": ["c", "c", "d"]})
+    frame = frame.astype({"page": text, "y": number})
     visits = sqlkpi.open(frame, kpi="y")
+    before = pages(visits)
+    assert pages(visits) == before
+    exec(WRITES[write])
+    assert pages(visits) == pages(sqlkpi.open(frame.copy(), kpi="y")) != before
+
+
+def test_an_arrow_table_over_an_array_that_is_written_to():
+    outcomes = np.array([1, 0])
+    visits = sqlkpi.open(pa.table({"page": ["a", "b"], "y": outcomes}), kpi="y")
     assert root(visits) == (2, 0.5)
-    frame.loc[0, "y"] = 0
+    outcomes[0] = 0
     assert root(visits) == (2, 0)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.table])
+def test_an_unchanged_frame_is_scanned_once(form, statements):
+    visits = sqlkpi.open(form({"page": ["a", "b"], "site": ["c", "c"], "y": [1, 0]}), kpi="y")
+    visits.tree(["site", "page"])
+    statements.clear()
+    assert pages(visits) == [({}, 2, 0.5), ({"page": "a"}, 1, 1), ({"page": "b"}, 1, 0)]
+    assert statements
+    assert not [sql for sql in statements if "frame_" in sql]

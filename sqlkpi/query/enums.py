@@ -1,0 +1,49 @@
+"""A GROUP BY over text, said with ENUMs of the labels that are expected.
+
+DuckDB casts a stored dictionary once rather than each row, and then counts into an array rather
+than a hash table. That takes about half the time.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlkpi.query.names import as_own, is_missing, literal, own, when
+from sqlkpi.query.rows import Rows
+from sqlkpi.query.sums import Terms, grouped_by
+
+Labels = Mapping[exp.Expr, Sequence[str | None]]
+"""Some of the values of each text column. None is a missing one."""
+
+
+def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> exp.Select:
+    """As `grouped_by`, but the sums are NULL in the cells that hold rows with another label."""
+    listed = {name: labels[key] for name, key in keys.items() if key in labels}
+    coded = {**keys, **{name: _as_enum(keys[name], each) for name, each in listed.items()}}
+    is_unlisted = exp.or_(*(is_missing(own(name)) for name in listed), copy=False)
+    shown = [
+        *(as_own(_label(own(n), listed[n]), n) if n in listed else own(n) for n in keys),
+        *(as_own(when(is_unlisted, exp.Null(), own(name)), name) for name in terms),
+    ]
+    cells = grouped_by(rows, coded, terms).subquery("coded", copy=False)
+    return exp.Select(expressions=shown).from_(cells, copy=False)
+
+
+def has_other_label(labels: Labels) -> exp.Expr:
+    return exp.or_(*map(is_missing, map(_as_enum, labels, labels.values())), copy=False)
+
+
+def _as_enum(text: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
+    value: exp.Expr = text.copy()
+    if None in labels:
+        # This gives a missing value a spelling of its own. COALESCE would be worked out by row.
+        value = exp.Anonymous(this="concat_ws", expressions=[literal("|"), literal(""), value])
+        labels = ["" if label is None else f"|{label}" for label in labels]
+    enum = exp.DataType(this=exp.DType.ENUM, expressions=list(map(literal, labels)))
+    return exp.TryCast(this=value, to=enum)
+
+
+def _label(enum: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
+    place = exp.Anonymous(this="enum_code", expressions=[enum]) + 1
+    listed = exp.Array(expressions=list(map(literal, labels)))
+    return exp.Anonymous(this="list_extract", expressions=[listed, place])

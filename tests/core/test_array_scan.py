@@ -1,0 +1,103 @@
+"""Many stored rows are grouped by ENUMs of the labels in the first. No other label may be lost."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlkpi
+
+ROWS = 60_000
+AWKWARD = ["", " ", "|", "|a", "a", "A", "it's", "NULL", "é", "a\0b"]
+
+
+@pytest.fixture(autouse=True)
+def small_is_many(monkeypatch):
+    monkeypatch.setattr("sqlkpi.cells.array_scan.FEWEST_ROWS", 1)
+
+
+def visits_with(early, late):
+    rng = np.random.default_rng(0)
+    pages = [*rng.choice(np.array(early, object), ROWS // 2)]
+    pages += [*rng.choice(np.array(early + late, object), ROWS // 2)]
+    sites = rng.choice(["x", "y"], ROWS)
+    return pd.DataFrame({"page": pages, "site": sites, "y": rng.integers(0, 2, ROWS)})
+
+
+def stored(frame, folder, form):
+    if form == "files":
+        frame[: ROWS // 3].to_parquet(folder / "1.parquet")
+        frame[ROWS // 3 :].to_parquet(folder / "2.parquet")
+        return folder
+    frame.to_parquet(path := folder / "visits.parquet")
+    if form == "table":
+        with duckdb.connect(folder / "shop.duckdb") as connection:
+            connection.execute(f"CREATE TABLE visits AS FROM '{path}'")
+        return folder / "shop.duckdb"
+    return path
+
+
+def leaves(tree):
+    return {
+        (row["segment"]["page"], row["segment"]["site"]): (row["n"], round(row["n"] * row["kpi"]))
+        for row in tree.rows
+        if row["depth"] == 2
+    }
+
+
+def counted(frame):
+    cells = frame.groupby(["page", "site"], dropna=False)["y"].agg(["size", "sum"])
+    return {
+        (None if pd.isna(page) else page, site): (n, k) for (page, site), n, k in cells.itertuples()
+    }
+
+
+@pytest.mark.parametrize("form", ["file", "files", "table"])
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        (["a", "b"], []),
+        (["a", "b"], [None, "c"]),
+        (["a", None], ["", "|a"]),
+        (AWKWARD, ["z"]),
+        ([*AWKWARD, None], []),
+    ],
+)
+def test_every_label_is_counted(tmp_path, statements, form, early, late):
+    frame = visits_with(early, late)
+    visits = sqlkpi.open(stored(frame, tmp_path, form), kpi="y", threads=2)
+    filtered = visits.where("page IS DISTINCT FROM 'a'").tree(["page", "site"])
+    assert leaves(filtered) == counted(frame[frame["page"] != "a"])
+    assert leaves(visits.tree(["page", "site"])) == counted(frame)
+    assert any('"page" AS ENUM' in sql or '"page") AS ENUM' in sql for sql in statements)
+
+
+def test_gain_is_that_of_a_plain_scan(tmp_path):
+    frame = visits_with(["a", "b", None], ["c"])
+    found = sqlkpi.open(stored(frame, tmp_path, "file"), kpi="y", threads=2).gain(["page", "site"])
+    frame.to_csv(tmp_path / "visits.csv", index=False)
+    plain = sqlkpi.open(tmp_path / "visits.csv", kpi="y").gain(["page", "site"])
+    pd.testing.assert_frame_equal(found.df(), plain.df())
+
+
+def test_a_collation_still_joins_labels_and_the_users_settings_stay(tmp_path, statements):
+    frame = visits_with(["a", "A", "b"], ["B"])
+    frame.to_parquet(tmp_path / "visits.parquet")
+    with duckdb.connect(tmp_path / "shop.duckdb", config={"threads": 2}) as connection:
+        connection.execute("CREATE TABLE visits (page TEXT COLLATE nocase, site TEXT, y INT)")
+        connection.execute(f"INSERT INTO visits FROM '{tmp_path}/visits.parquet'; CHECKPOINT")
+        connection.execute("SET perfect_ht_threshold = 5")
+        found = leaves(sqlkpi.open(connection, kpi="y").tree(["page", "site"]))
+        assert connection.sql("SELECT current_setting('perfect_ht_threshold')").fetchall() == [(5,)]
+    assert any("ENUM" in sql for sql in statements)
+    folded = {(page.lower(), site): counts for (page, site), counts in found.items()}
+    assert len(folded) == len(found)
+    assert folded == counted(frame.assign(page=frame["page"].str.lower()))
+
+
+@pytest.mark.parametrize("name", ["file_row_number", "file_index", "rowid"])
+@pytest.mark.parametrize("form", ["file", "table"])
+def test_a_column_named_like_storages_own(tmp_path, form, name):
+    frame = visits_with(["a", "b"], ["c"]).assign(**{name: "text"})
+    visits = sqlkpi.open(stored(frame, tmp_path, form), kpi="y", threads=2)
+    assert leaves(visits.tree(["page", "site"])) == counted(frame)
