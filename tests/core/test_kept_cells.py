@@ -92,7 +92,7 @@ WRITES = {
     "label's array": "frame['page'].array[0] = 'b'",
     "column": "frame['page'] = pd.Categorical(['x', 'z', 'z'])",
     "names": "frame.columns = ['other', 'y', 'page']",
-    "row": "frame.drop(index=0, inplace=True)",
+    "row": "frame.loc[3] = frame.loc[1]",
 }
 
 
