@@ -6,8 +6,7 @@ from sqlglot import exp
 
 from sqlkpi.analysis.tree import Pruning, grow
 from sqlkpi.cells.question import Question
-from sqlkpi.cells.reader import count_distinct
-from sqlkpi.query.names import literal
+from sqlkpi.query.names import count_distinct, literal
 from sqlkpi.query.periods import period_start
 from sqlkpi.results.trend import Point, Trend
 from sqlkpi.spec.calendar import Calendar

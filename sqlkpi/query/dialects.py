@@ -33,12 +33,17 @@ def _spelt(build: Callable[..., exp.Query], *arguments: Hashable) -> str:
     return build(*arguments).sql(dialect="duckdb", copy=False, comments=False)
 
 
+def _built(root: exp.Expr) -> exp.Expr:
+    built: exp.Expr = root.transform(lambda node: node.meta_get(_BUILD, lambda: node)())
+    return built
+
+
 def to_sql(node: exp.Expr, dialect: str = "duckdb", *, pretty: bool = False) -> str:
     if dialect not in DIALECTS:
         raise UsageError(f"There is no dialect {dialect!r}. {suggest(dialect, DIALECTS)}")
     if dialect not in _RULES and not pretty:
         return node.sql(dialect=dialect, comments=False)
-    node = node.transform(lambda each: build() if (build := each.meta_get(_BUILD)) else each)
+    node = _built(node)
     if dialect not in _RULES:
         return node.sql(dialect=dialect, copy=False, pretty=True, comments=False)
     try:
