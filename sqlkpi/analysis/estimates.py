@@ -7,10 +7,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from sqlkpi.cells.question import Question
-from sqlkpi.engines.base import Row
-from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.engines.base import Engine, Row
+from sqlkpi.engines.duckdb import local_engine
 from sqlkpi.query.conditions import segment_condition
-from sqlkpi.query.names import as_own, cast, first_of, literal, own
+from sqlkpi.query.listed import as_numbers
+from sqlkpi.query.names import first_of, literal, own
 from sqlkpi.query.rollup import node_steps, node_sums, tree_steps
 from sqlkpi.query.steps import Steps
 from sqlkpi.results.base import count
@@ -28,24 +29,18 @@ class Estimate(NamedTuple):
     entropy: float | None = None
 
 
-def from_sums(kind: KpiKind, sums: Sequence[Sequence[float]]) -> list[Estimate]:
+def from_sums(
+    kind: KpiKind, sums: Sequence[Sequence[float]], engine: Engine | None = None
+) -> list[Estimate]:
     """From each segment's `node_sums`, by the same SQL as a tree's nodes. Needs no source."""
     if not sums:
         return []
-    columns: dict[str, Sequence[float]] = {"dim_1": range(1, len(sums) + 1)}
+    columns: dict[str, Sequence[float]] = {"depth": [1] * len(sums)}
+    columns["dim_1"] = range(1, len(sums) + 1)
     columns.update(zip(node_sums(kind), zip(*sums, strict=True), strict=True))
-    # A text literal for each column: thousands of rows would be slow to build as nodes.
-    lists = (cast(literal(repr(list(map(float, each)))), "DOUBLE[]") for each in columns.values())
-    unnested = (
-        as_own(exp.Explode(this=each), name) for each, name in zip(lists, columns, strict=True)
-    )
-    steps = Steps().add("nodes", exp.select(as_own(literal(1), "depth"), *unnested))
-    engine = DuckDBEngine()
-    try:
-        found = engine.fetch(_listed(node_steps(steps, kind, ["dim_1"])))
-    finally:
-        engine.close()
-    return _in_order(found, len(sums))
+    steps = node_steps(Steps().add("nodes", as_numbers(columns)), kind, ["dim_1"])
+    with local_engine(engine) as local:
+        return _in_order(local.fetch(_listed(steps)), len(sums))
 
 
 def from_rows(question: Question, segments: Sequence[Segment]) -> list[Estimate]:

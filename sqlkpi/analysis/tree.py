@@ -1,5 +1,6 @@
 """The KPI tree for a given order of dimensions."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -26,6 +27,7 @@ from sqlkpi.spec.kpi import KpiKind
 MEASURABLE = (KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO, KpiKind.SUM, KpiKind.AGGREGATE)
 _DEFAULT_LEVELS = 3
 # From here, fetching arrays rather than rows saves more than importing numpy costs.
+# Where it is imported already, they pay from a tenth of that.
 _MANY_CELLS = 5_000
 
 
@@ -113,7 +115,8 @@ def _nodes(question: Question, sums: Sequence[str]) -> tuple[Sequence[Node], flo
 
     engine = question.reader.engine
     columns: list[Any] | None = None
-    if _count_cells(question, cells) > _MANY_CELLS and all(map(_fits_an_array, dimensions)):
+    is_many = _count_cells(question, cells) > _MANY_CELLS / (10 if "numpy" in sys.modules else 1)
+    if is_many and all(map(_fits_an_array, dimensions)):
         labels = {key for key, d in zip(keys, dimensions, strict=True) if d.type is ColumnType.TEXT}
         columns = engine.arrays(query({key: as_own(cast(own(key), "TEXT"), key) for key in labels}))
     # A 128-bit integer comes as a float, which would round it.
@@ -139,11 +142,13 @@ def _count_cells(question: Question, cells: Rows) -> int:
     if cells.keys is None or not reader.engine.is_columnar:
         return 0
     counting = Rows(cells.origin).select(count_all.copy())
-    found: int = reader.remembered("cells", [cells.origin], lambda: reader.fetch_one(counting)[0])
+    [found] = reader.with_filters(()).remembered(
+        "cells", [cells.origin], lambda: reader.fetch_one(counting)
+    )
     if found > limits.TREE_NODES:
         leaves = cells_query(cells, question.dimensions, {"n": question.terms["n"]}).subquery("t")
         _check_size(reader.fetch_one(exp.select(count_all).from_(leaves).where(own("n") > 0))[0])
-    return found
+    return int(found)
 
 
 def _check_size(nodes: int) -> None:

@@ -11,7 +11,7 @@ from sqlkpi.cells.reader import Reader
 from sqlkpi.engines.base import Row
 from sqlkpi.errors import InputError, LimitError, listing
 from sqlkpi.query.dialects import to_sql
-from sqlkpi.query.names import cast, double, first_of, literal, own, when
+from sqlkpi.query.names import cast, double, first_of, literal, or_zero, own, when
 from sqlkpi.query.rows import ONE
 from sqlkpi.query.sums import grouped_by
 from sqlkpi.spec.column import ColumnType
@@ -149,9 +149,7 @@ def _refuse_yes_or_blank(
 
 
 def _counts_trials(reader: Reader, outcome: exp.Expr, base: exp.Expr) -> bool:
-    successes, trials = (
-        exp.Coalesce(this=double(each), expressions=[literal(0)]) for each in (outcome, base)
-    )
+    successes, trials = (or_zero(double(each)) for each in (outcome, base))
     misfit = exp.or_(
         successes < 0,
         successes > trials,

@@ -124,11 +124,13 @@ def ask(
     bins: int | None = None,
     also: Sequence[exp.Expr] = (),
     is_one_grouping: bool = False,
+    by_day: exp.Expr | None = None,
 ) -> Question:
     """With `by` None, every column that could be a dimension (see `analysis.choosing`).
 
     `also` is whatever else the verb will read, such as the time column. A verb that will group by
-    all the dimensions at once, however many cells that makes, says `is_one_grouping`.
+    all the dimensions at once, however many cells that makes, says `is_one_grouping`. One that
+    will group by them and the day gives `by_day`.
     """
     expressions = {} if by is None else parse_dimensions(reader, by)
     used = [parse_kpi(reader, kpi), *expressions.values(), *also]
@@ -147,8 +149,8 @@ def ask(
             )
     dimensions = typed_dimensions(reader, expressions)
     if by is not None:
-        if not form.is_aggregate and not also and unit is None:
-            scan_once(reader, form, dimensions, bins, is_one_grouping)
+        if not form.is_aggregate and unit is None and (by_day or not also):
+            scan_once(reader, form, dimensions, bins, is_one_grouping, by_day)
         resolved = resolve_kpi(reader, form)
     cut = cut_numbers(reader, dimensions, terms_of(resolved)["n"], bins)
     return Question(reader, form, resolved, cut, unit, tuple(skipped))

@@ -22,6 +22,7 @@ def scan_once(
     dimensions: Sequence[Dimension],
     bins: int | None,
     is_one_grouping: bool,
+    day: exp.Expr | None,
 ) -> None:
     """Where values need checking, group by them raw: the checks and the answer share one scan."""
     unchecked = [] if is_settled(reader, form) else form.inputs
@@ -36,19 +37,20 @@ def scan_once(
     if any(starts_with_many_values(reader, number) for number in numbers):
         return
     if is_one_grouping or has_few_cells(reader, values):
-        reader.cells(values)
+        reader.cells(values if day is None else [*values, day])
 
 
 def has_few_cells(reader: Reader, values: Sequence[exp.Expr]) -> bool:
     """A guess from the first rows. It picks between two ways to the same answer."""
-    if len(values) <= 2:
+    if len(values) <= 2 or reader.array_scan(values):
         return True
     keys = [own(f"value_{at}") for at in range(len(values))]
     seen = exp.select(as_own(exp.Count(this=exp.Star()), "times")).from_(reader.head(values))
     counts = [exp.Sum(this=one_if(own("times").eq(times))) for times in (1, 2)]
     counts.append(exp.Sum(this=own("times")))
     query = exp.select(*counts).from_(seen.group_by(*keys).subquery("seen"))
-    once, twice, rows = (float(count or 0) for count in reader.fetch_one(query))
+    found = reader.remembered("rare cells", values, lambda: reader.fetch_one(query))
+    once, twice, rows = (float(count or 0) for count in found)
     # Chao's estimate of the cells not yet seen.
     return rows < HEAD_ROWS or once * once / (2 * twice + 1) < _MOST_CELLS / 4
 

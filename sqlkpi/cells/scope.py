@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlkpi.cells.kept import KeptCells
 from sqlkpi.cells.reader import Reader
 from sqlkpi.errors import UsageError
+from sqlkpi.garbage import seldom_collected
 from sqlkpi.sources.base import Source
 
 
@@ -23,7 +24,7 @@ class Scope:
     @contextmanager
     def asking(self) -> Iterator[Reader]:
         """Holds the source for one question."""
-        with self.source.reading():
+        with seldom_collected(), self.source.reading():
             self.kept.begin(self.source.version())
             try:
                 yield Reader(

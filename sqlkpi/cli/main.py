@@ -1,6 +1,5 @@
 """The `sqlkpi` command: finds the verb, and turns failures into a message and a status."""
 
-import gc
 import logging
 import sys
 from importlib import import_module
@@ -11,6 +10,7 @@ import click
 from sqlkpi import __version__
 from sqlkpi.cli.verb import debug_option, example
 from sqlkpi.errors import Error, suggest
+from sqlkpi.garbage import seldom_collected
 
 _VERBS = (
     *("demo", "load", "tree", "gain", "segments", "why", "rows"),
@@ -68,9 +68,8 @@ def cli() -> None:
     """
 
 
+@seldom_collected()
 def main() -> None:
-    # Imports and large results make many objects and little garbage.
-    gc.set_threshold(200_000)
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     # A pipe on Windows, or a bare cron job, may not default to UTF-8.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

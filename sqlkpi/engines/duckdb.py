@@ -7,7 +7,14 @@ import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -286,6 +293,11 @@ class DuckDBEngine:
                 connection.interrupt,
                 lambda: percent if (percent := connection.query_progress()) >= 0 else None,
             )
+
+
+def local_engine(engine: object) -> AbstractContextManager[DuckDBEngine]:
+    """`engine` if it is DuckDB, which spares starting another."""
+    return nullcontext(engine) if isinstance(engine, DuckDBEngine) else closing(DuckDBEngine())
 
 
 def is_connection(source: object) -> bool:

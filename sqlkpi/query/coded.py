@@ -1,12 +1,13 @@
 """Queries over coded cells: `code_0`, `code_1`, ... hold a small number for each value."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from sqlglot import exp
 
 from sqlkpi.query.conditions import all_of, dimension_key, value_condition
 from sqlkpi.query.gain import gain_sums, score_values
+from sqlkpi.query.lookups import inline_table
 from sqlkpi.query.names import (
     as_own,
     cast,
@@ -14,6 +15,7 @@ from sqlkpi.query.names import (
     is_missing,
     is_present,
     literal,
+    or_zero,
     own,
     own_table,
     when,
@@ -86,13 +88,9 @@ def coded_query(
         size = "SMALLINT" if len(keys[axis]) < 2**15 else "INT"
         query.select(as_own(cast(found, size), code(axis).name), copy=False)
     if unit is None and not regroup:
-        return query.select(*(as_own(_or_zero(own(name)), name) for name in sums), copy=False)
-    query.select(*(as_own(_or_zero(each.this), each.alias) for each in summed(sums)), copy=False)
+        return query.select(*(as_own(or_zero(own(name)), name) for name in sums), copy=False)
+    query.select(*(as_own(or_zero(each.this), each.alias) for each in summed(sums)), copy=False)
     return query.group_by(*(literal(at + 1) for at in range(len(names))), copy=False)
-
-
-def _or_zero(node: exp.Expr) -> exp.Expr:
-    return exp.Coalesce(this=node, expressions=[literal(0)])
 
 
 def _looked_up(query: exp.Select, name: str, keys: Sequence[object]) -> exp.Expr:
@@ -101,16 +99,10 @@ def _looked_up(query: exp.Select, name: str, keys: Sequence[object]) -> exp.Expr
         tests = [(value_condition(own(name), key), literal(at)) for at, key in enumerate(keys)]
         return first_of(tests, rest) if tests else rest
     listed = [(key, at) for at, key in enumerate(keys) if key is not None]
-    book = literal_rows(listed, f"{name}_codes", [f"{name}_key", f"{name}_code"])
+    book = inline_table(f"{name}_codes", [f"{name}_key", f"{name}_code"], listed)
     query.join(book, on=own(name).eq(own(f"{name}_key")), join_type="left", copy=False)
     missing = [when(is_missing(own(name)), literal(keys.index(None)))] if None in keys else []
     return exp.Coalesce(this=own(f"{name}_code"), expressions=[*missing, rest])
-
-
-def literal_rows(rows: Iterable[Sequence[object]], name: str, columns: Sequence[str]) -> exp.Values:
-    alias = exp.TableAlias(this=own_table(name).this, columns=[own(each).this for each in columns])
-    tuples = [exp.Tuple(expressions=list(map(literal, row))) for row in rows]
-    return exp.Values(expressions=tuples, alias=alias)
 
 
 def among(axis: int, codes: Sequence[int]) -> exp.Expr:
@@ -186,7 +178,7 @@ def level_query(
     )
     selected = [
         *map(own, ("dimension", "node", "code")),
-        as_own(_or_zero(own("score")), "score"),
+        as_own(or_zero(own("score")), "score"),
         *map(own, columns),
     ]
     query = exp.Select(expressions=selected).from_(own_table("code_sums"), copy=False)

@@ -9,7 +9,17 @@ from sqlglot import exp
 
 from sqlkpi.query.conditions import all_of
 from sqlkpi.query.grouping_sets import over
-from sqlkpi.query.names import as_own, cast, first_of, grouped, is_present, literal, own, when
+from sqlkpi.query.names import (
+    as_own,
+    cast,
+    first_of,
+    grouped,
+    is_present,
+    literal,
+    or_zero,
+    own,
+    when,
+)
 from sqlkpi.query.periods import local_time
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, summed
@@ -90,7 +100,7 @@ def paired_cells(
         for side in sides
     ]
     sums = (exp.Sum(this=each) if group else each for each in parts)
-    whole = (exp.Coalesce(this=each, expressions=[literal(0)]) for each in sums)
+    whole = (or_zero(each) for each in sums)
     query = rows.select(
         *(as_own(rows.value(key), name) for name, key in keys.items()),
         *map(as_own, whole, side_names(list(terms))),

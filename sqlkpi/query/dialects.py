@@ -23,14 +23,17 @@ def prepared(build: Callable[..., exp.Query], *arguments: Hashable) -> exp.Expr:
 
     Spelling the same maths again took longer than DuckDB takes to run it on kept cells.
     """
-    node = exp.Var(this=_spelt(build, *arguments))
-    node.meta[_BUILD] = lambda: build(*arguments)
+    query, text = _spelt(build, *arguments)
+    node = exp.Var(this=text)
+    # Behind a function, as copying a node copies its notes.
+    node.meta[_BUILD] = lambda: query.copy()
     return node
 
 
 @lru_cache(maxsize=256)
-def _spelt(build: Callable[..., exp.Query], *arguments: Hashable) -> str:
-    return build(*arguments).sql(dialect="duckdb", copy=False, comments=False)
+def _spelt(build: Callable[..., exp.Query], *arguments: Hashable) -> tuple[exp.Query, str]:
+    query = build(*arguments)
+    return query, to_sql(query)
 
 
 def _built(root: exp.Expr) -> exp.Expr:

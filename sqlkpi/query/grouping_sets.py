@@ -14,6 +14,11 @@ def by_views(
 ) -> exp.Select:
     """The cells summed by each set of keys in `views`, under its `view_id`."""
     used = [key for key in keys if any(key in view for view in views.values())]
+    totals = (as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items())
+    shown = [*(own(key) if key in used else as_own(exp.Null(), key) for key in keys), *totals]
+    if not used:
+        [view_id] = views
+        return exp.select(as_own(literal(view_id), "view_id"), *shown).from_(cells.copy())
     flags: list[exp.Expr] = [
         exp.Mul(this=exp.Grouping(expressions=[own(key)]), expression=literal(1 << at))
         for at, key in enumerate(used)
@@ -26,12 +31,7 @@ def by_views(
         for view_id, view in views.items()
     ]
     rolled = reduce(lambda left, right: exp.Add(this=left, expression=right), flags)
-    query = exp.select(
-        as_own(exp.Case(this=rolled, ifs=ids), "view_id"),
-        *(own(key) if key in used else as_own(exp.Null(), key) for key in keys),
-        *(as_own(exp.Sum(this=term.copy()), name) for name, term in sums.items()),
-        copy=False,
-    )
+    query = exp.select(as_own(exp.Case(this=rolled, ifs=ids), "view_id"), *shown, copy=False)
     sets = [exp.Tuple(expressions=list(map(own, view))) for view in views.values()]
     query.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
     return query.from_(cells.copy(), copy=False)

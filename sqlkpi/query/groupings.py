@@ -1,15 +1,14 @@
 """The sums of every segment of several sets of dimensions, from one scan."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 
 from sqlglot import exp
 
-from sqlkpi.query.names import as_own, literal, own
+from sqlkpi.query.grouping_sets import by_views, place_in_view
+from sqlkpi.query.names import as_own, literal, or_zero, own, own_table
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
-from sqlkpi.query.sums import Terms, key_names, keyed_rows, summed
+from sqlkpi.query.sums import Terms, key_names, keyed_rows
 from sqlkpi.spec.dimension import Dimension
 
 
@@ -26,33 +25,16 @@ def groupings_query(
     min_n: float,
     most: int,
 ) -> exp.Select:
-    """`mask`, `dim_1`, `dim_2`, ... and the sums, of each set's `most` largest segments.
+    """The set, `dim_1`, `dim_2`, ... and the sums, of each set's `most` largest segments.
 
-    They come largest first. Every dimension must be in one of the sets.
+    They come largest first.
     """
-    keys, steps = key_names(len(dimensions)), Steps()
-    steps.add("keyed_rows", keyed_rows(rows, dimensions, terms))
-    bits = [
-        exp.paren(1 - exp.Grouping(expressions=[own(key)])) * (1 << at)
-        for at, key in enumerate(keys)
-    ]
-    sums = [
-        as_own(exp.Coalesce(this=each.this, expressions=[literal(0)]), each.alias)
-        for each in summed(list(terms))
-    ]
-    grouped = steps.from_last(
-        as_own(reduce(add, bits) if bits else literal(0), "mask"), *map(own, keys), *sums
-    )
-    sets = [exp.Tuple(expressions=[own(keys[at]) for at in positions(mask)]) for mask in masks]
-    if keys:
-        grouped.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
-    steps.add("segments", grouped)
-    largest_first = [exp.Ordered(this=own("n"), desc=True, nulls_first=False)]
-    largest_first += [exp.Ordered(this=own(key), nulls_first=False) for key in keys]
-    place = exp.Window(
-        this=exp.RowNumber(), partition_by=[own("mask")], order=exp.Order(expressions=largest_first)
-    )
-    placed = steps.from_last(exp.Star(), as_own(place, "place"))
+    keys = key_names(len(dimensions))
+    steps = Steps().add("keyed_rows", keyed_rows(rows, dimensions, terms))
+    views = {mask: [keys[at] for at in positions(mask)] for mask in masks}
+    steps.add("segments", by_views(own_table(steps.last), keys, views, {n: own(n) for n in terms}))
+    placed = steps.from_last(exp.Star(), as_own(place_in_view(own("n"), keys), "place"))
     steps.add("placed", placed.where(own("n") >= literal(min_n), own("n") > 0, copy=False))
-    query = steps.from_last(*map(own, ("mask", *keys, *terms))).where(own("place") <= most)
-    return steps.finish(query.order_by(own("place"), own("mask"), copy=False))
+    sums = (as_own(or_zero(own(name)), name) for name in terms)
+    query = steps.from_last(*map(own, ("view_id", *keys)), *sums).where(own("place") <= most)
+    return steps.finish(query.order_by(own("place"), own("view_id"), copy=False))

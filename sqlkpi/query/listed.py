@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.lookups import inline_table
-from sqlkpi.query.names import cast, literal, named, own
+from sqlkpi.query.names import as_own, cast, literal, named, own
 
 
 def as_values(
@@ -22,6 +22,12 @@ def as_values(
     listed = inline_table("listed", inner, rows or [[None] * len(types)])
     query = exp.select(*selected).from_(listed, copy=False)
     return query if rows else query.where(exp.false(), copy=False)
+
+
+def as_numbers(columns: Mapping[str, Iterable[float]]) -> exp.Select:
+    """For DuckDB, as `as_lists` but quicker still. The names are sqlkpi's own."""
+    lists = (cast(literal(repr(list(map(float, each)))), "DOUBLE[]") for each in columns.values())
+    return exp.select(*map(as_own, (exp.Explode(this=each) for each in lists), columns), copy=False)
 
 
 def as_lists(types: Mapping[str, str], rows: Sequence[Sequence[object]]) -> exp.Select:

@@ -140,6 +140,11 @@ def is_present(node: exp.Expr) -> exp.Expr:
     return exp.Not(this=is_missing(node))
 
 
+def or_zero(node: exp.Expr) -> exp.Expr:
+    """`node` becomes part of the result."""
+    return exp.Coalesce(this=node, expressions=[literal(0)])
+
+
 def count_distinct(value: exp.Expr) -> exp.Expr:
     return exp.Count(this=exp.Distinct(expressions=[value]))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from sqlkpi.query.conditions import all_of
-from sqlkpi.query.names import double, grouped, literal, own, when
+from sqlkpi.query.names import double, grouped, literal, or_zero, own, when
 from sqlkpi.query.parse import is_repeatable
 
 ONE = literal(1)
@@ -59,7 +59,7 @@ class Rows:
             total: exp.Expr = double(exp.Sum(this=self.value(term)))
         else:
             total = exp.Sum(this=self.term(term))
-        return exp.Coalesce(this=total, expressions=[literal(0)])
+        return or_zero(total)
 
     def covers(self, values: Iterable[exp.Expr], terms: Iterable[exp.Expr] = ()) -> bool:
         needed = [*values, *(term for term in terms if term not in self.sums)]

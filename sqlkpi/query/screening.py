@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlkpi.query.comparison import SIDES, side_names
 from sqlkpi.query.conditions import all_of
 from sqlkpi.query.grouping_sets import by_views, over, place_in_view
-from sqlkpi.query.names import as_own, is_missing, literal, own, when
+from sqlkpi.query.names import as_own, is_missing, literal, or_zero, own, when
 from sqlkpi.query.rows import one_if
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import Terms
@@ -165,4 +165,4 @@ def _unless_first(key: str, views: Sequence[Sequence[str]]) -> exp.Expr:
 
 def _ratio(top: exp.Expr, bottom: exp.Expr) -> exp.Expr:
     quotient = top / exp.Nullif(this=bottom.copy(), expression=literal(0))
-    return exp.Coalesce(this=quotient, expressions=[literal(0)])
+    return or_zero(quotient)

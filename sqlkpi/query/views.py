@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from sqlkpi.query.conditions import key_label
-from sqlkpi.query.names import as_own, cast, double, literal, named, own, when
+from sqlkpi.query.names import as_own, cast, double, literal, named, or_zero, own, when
 from sqlkpi.query.rollup import ESTIMATE, TREE_COLUMNS, in_tree_order
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import key_names
@@ -74,7 +74,7 @@ def dimension_columns(dimensions: Sequence[Dimension]) -> list[str]:
 
 
 def estimate_columns(names: Sequence[str] = ESTIMATE, *, is_whole: bool) -> list[exp.Expr]:
-    n = exp.Coalesce(this=own("n"), expressions=[literal(0)])
+    n = or_zero(own("n"))
     size = cast(n, "BIGINT") if is_whole else double(n)
     return [as_own(size, name) if name == "n" else own(name) for name in names]
 

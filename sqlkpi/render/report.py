@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlkpi.atomic import replacing
 from sqlkpi.errors import UsageError, listing
+from sqlkpi.garbage import seldom_collected
 from sqlkpi.render.output import formatted
 from sqlkpi.results.report import Report
 
@@ -18,6 +19,7 @@ def check_report_name(path: str | os.PathLike[str]) -> str:
     return format
 
 
+@seldom_collected()
 def report_text(report: Report, format: str = "html") -> str:
     """`html`, `markdown` or `json`."""
     if format == "json":

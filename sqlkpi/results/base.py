@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from sqlglot import exp
 
+from sqlkpi.garbage import seldom_collected
 from sqlkpi.spec.column import free_names
 from sqlkpi.spec.kpi import Kpi
 from sqlkpi.spec.segment import Range, value_label
@@ -68,6 +69,7 @@ class Result:
         """What stands beside the rows."""
         return {}
 
+    @seldom_collected()
     def to_dict(self) -> Record:
         about = {"kpi": self.kpi.text, "kpi_kind": self.kpi.kind.name.lower()}
         whole = {**about, **self.summary(), "rows": self.records(), "notes": self.notes}

@@ -193,7 +193,7 @@ class Overlaps:
 def _regress(design: Floats, weight: Floats, values: Floats) -> Floats:
     weighted = design.T * weight
     gram = weighted @ design
-    gram[np.diag_indices_from(gram)] += 1e-11 * gram.diagonal() + 1e-200
+    gram.flat[:: len(gram) + 1] += 1e-11 * gram.diagonal() + 1e-200
     return np.asarray(np.linalg.solve(gram, weighted @ values), dtype=np.float64)
 
 

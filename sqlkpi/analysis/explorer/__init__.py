@@ -42,11 +42,11 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     terms = {name: question.terms[name] for name in sums}
     query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, MOST_SEGMENTS_A_SET)
     plan = plan_nodes(reader.engine.fetch(query), len(dimensions), masks, min_n)
-    nodes = measuring.from_sums(kpi.kind, plan) if adds_up else measuring.from_rows(question, plan)
+    nodes = (measuring.from_sums if adds_up else measuring.from_rows)(question, plan)
     gains: Mapping[tuple[int, int], float] = {}
     if kpi.kind in RANKABLE:
         places = {name: sums.index(name) for name in gain_sums(kpi)}
-        gains = split_gains(kpi, plan, places, question.clustering.inflation)
+        gains = split_gains(question, plan, places)
     source = question.source_rows()
     return Explorer(
         kpi=kpi,

@@ -19,7 +19,6 @@ from sqlkpi.results.base import count
 from sqlkpi.results.explorer import ROOT, Figures
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
-from sqlkpi.spec.kpi import KpiKind
 
 
 class _Numbering(NamedTuple):
@@ -35,12 +34,11 @@ class _Numbering(NamedTuple):
     """By number."""
 
 
-def from_sums(kind: KpiKind, plan: Plan) -> list[Figures]:
+def from_sums(question: Question, plan: Plan) -> list[Figures]:
     # Small nodes of a rate often have the same sums.
     distinct = list(dict.fromkeys(plan.sums))
-    found = dict(
-        zip(distinct, map(Figures._make, estimates.from_sums(kind, distinct)), strict=True)
-    )
+    measured = estimates.from_sums(question.kpi.kind, distinct, question.reader.engine)
+    found = dict(zip(distinct, map(Figures._make, measured), strict=True))
     return [found[sums] for sums in plan.sums]
 
 

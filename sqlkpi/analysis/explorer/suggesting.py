@@ -2,20 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import closing
-
-from sqlglot import exp
 
 from sqlkpi.analysis.explorer.planning import Plan
-from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.cells.question import Question
+from sqlkpi.engines.duckdb import local_engine
 from sqlkpi.query.gain import score_values
-from sqlkpi.query.names import as_own, cast, literal, own
+from sqlkpi.query.listed import as_numbers
+from sqlkpi.query.names import own
 from sqlkpi.query.steps import Steps
-from sqlkpi.spec.kpi import Kpi
 
 
 def split_gains(
-    kpi: Kpi, plan: Plan, places: Mapping[str, int], inflation: float
+    question: Question, plan: Plan, places: Mapping[str, int]
 ) -> dict[tuple[int, int], float]:
     """By node and dimension, where there is a choice. "Other" counts as one value.
 
@@ -33,9 +31,8 @@ def split_gains(
         return {}
     columns = list(zip(*values, strict=True))
     named = {"node": 0, "dimension": 1, "value": 2} | {name: at + 3 for name, at in places.items()}
-    lists = {name: cast(literal(repr(list(columns[at]))), "DOUBLE[]") for name, at in named.items()}
-    listed = exp.select(*(as_own(exp.Explode(this=each), name) for name, each in lists.items()))
-    steps = score_values(Steps().add("value_sums", listed), kpi, inflation)
+    steps = Steps().add("value_sums", as_numbers({name: columns[at] for name, at in named.items()}))
+    score_values(steps, question.kpi, question.clustering.inflation)
     query = steps.finish(steps.from_last(*map(own, ("node", "dimension", "adjusted_gain"))))
-    with closing(DuckDBEngine()) as engine:
+    with local_engine(question.reader.engine) as engine:
         return {(int(node), int(at)): gain or 0.0 for node, at, gain in engine.fetch(query)}

@@ -63,7 +63,7 @@ def _nodes(cells: Coded, branches: Sequence[Branch]) -> list[Node]:
             for place, (_, _, n, *estimate) in zip(outline, found, strict=True)
         ]
     sums = [cells.node_sums(branch.sums) for branch in branches]
-    measured = estimates.from_sums(question.kpi.kind, sums)
+    measured = estimates.from_sums(question.kpi.kind, sums, question.reader.engine)
     nodes, overall = [], measured[0].kpi
     path_n = [measured[0].n]
     for (depth, segment), (n, kpi, low, high, entropy), own in zip(

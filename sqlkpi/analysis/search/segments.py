@@ -96,7 +96,7 @@ def _measured(
     question = cells.question
     if question.unit is None:
         every_sum = list(map(cells.node_sums, [cells.whole, *sums]))
-        return estimates.from_sums(question.kpi.kind, every_sum)
+        return estimates.from_sums(question.kpi.kind, every_sum, question.reader.engine)
     rows, every = question.source_rows(), [{}, *segments]
     query = segments_query(rows, question.kpi, question.dimensions, every, question.unit)
     found = question.reader.engine.fetch(query)
