@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqlkpi.engines.base import Engine
 from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.query.calls import call
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.enums import Labels, grouped_by_enums, has_other_label
 from sqlkpi.query.names import count_distinct, is_missing, own
@@ -36,16 +38,14 @@ def repays_a_glance(rows: int) -> bool:
     return rows >= FEWEST_ROWS
 
 
-def glance_at(
-    engine: DuckDBEngine, relation: Relation, columns: Sequence[exp.Expr]
-) -> Iterator[Glance]:
+def glance_at(engine: Engine, relation: Relation, columns: Sequence[exp.Expr]) -> Iterator[Glance]:
     assert relation.sample is not None
     texts = {each for each in columns if relation.columns[each.name].sql_type == "VARCHAR"}
     looks: list[exp.Expr] = []
     for each in columns:
-        listed = exp.Anonymous(this="list", expressions=[exp.Distinct(expressions=[each.copy()])])
+        listed = call("list", exp.Distinct(expressions=[each.copy()]))
         looks.append(listed if each in texts else count_distinct(each.copy()))
-        looks.append(exp.Max(this=exp.Anonymous(this="vector_type", expressions=[each.copy()])))
+        looks.append(exp.Max(this=call("vector_type", each)))
     [found] = engine.fetch(Rows(relation.sample.subquery("glanced")).select(*looks))
     for each, seen, layout in zip(columns, found[::2], found[1::2], strict=True):
         if each not in texts:

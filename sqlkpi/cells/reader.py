@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from sqlglot import exp
 
-from sqlkpi.cells.array_scan import ArrayScan, array_scan, glance_at, repays_a_glance
+from sqlkpi.cells.array_scan import ArrayScan, Glance, array_scan, glance_at, repays_a_glance
 from sqlkpi.cells.kept import KeptCells
 from sqlkpi.engines.base import Row
 from sqlkpi.engines.duckdb import DuckDBEngine
@@ -138,15 +138,23 @@ class Reader:
 
     def array_scan(self, values: Sequence[exp.Expr]) -> ArrayScan | None:
         """A quick way to group many stored rows by values that are few."""
-        engine, relation = self.engine, self.use(*values)
-        if not isinstance(engine, DuckDBEngine) or relation.sample is None or relation.tally:
+        if len(values) < 2 or not (glances := self.glances(values)):
             return None
-        if len(values) < 2 or not repays_a_glance(rows := self._stored_rows()):
-            return None
+        assert isinstance(self.engine, DuckDBEngine)
+        return array_scan(self.engine, self._stored_rows(), values, glances)
+
+    def glances(self, values: Sequence[exp.Expr]) -> dict[exp.Expr, Glance]:
+        """For those that are columns, where the source holds many rows and gives a sample."""
+        relation = self.use(*values)
+        if relation.sample is None or relation.tally or not repays_a_glance(self._stored_rows()):
+            return {}
         columns = [value for value in dict.fromkeys(values) if isinstance(value, exp.Column)]
-        look = partial(glance_at, engine, relation)
-        glances = self.with_filters(()).remembered_each("glance", columns, look)
-        return array_scan(engine, rows, values, dict(zip(columns, glances, strict=True)))
+        look = partial(glance_at, self.engine, relation)
+        found = self.with_filters(()).remembered_each("glance", columns, look)
+        return dict(zip(columns, found, strict=True))
+
+    def with_dictionary(self, values: Sequence[exp.Expr]) -> frozenset[exp.Expr]:
+        return frozenset(value for value, glance in self.glances(values).items() if glance.labels)
 
     def _stored_rows(self) -> int:
         if "stored rows" not in self.facts:

@@ -15,6 +15,7 @@ from sqlkpi.errors import Error, InputError
 from sqlkpi.jobs.config import Config
 from sqlkpi.jobs.in_play import InPlay, columns_in_play
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.query.parse import split_list
 from sqlkpi.sources.base import COPIES, Relation
 from sqlkpi.sources.files.by_file import ByFile, ParquetByFile, TextByFile
@@ -24,7 +25,6 @@ from sqlkpi.sources.files.parquet import ParquetTable
 from sqlkpi.sources.files.scan import Scan
 from sqlkpi.sources.files.source import FileSource, open_table
 from sqlkpi.sources.files.specimens import Specimen
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.columns import lookalike_notes
 from sqlkpi.spec.column import ColumnType, require_name
 from sqlkpi.store.file_cells import FILE, FileCells, ScannedFile, identify

@@ -1,6 +1,6 @@
 """Fetches cells to train on: every value apart where that gives few enough, else merged ones."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -67,6 +67,8 @@ def _unmerged(
     reader, dimensions, terms = question.reader, question.dimensions, sums_of(question, outcome)
     keys = [comparable(d) if d.edges is None else dimension_key(d) for d in dimensions]
     keys += [holdout.part] if holdout.part else []
+    if not holdout.part and question.has_quick_cells():
+        reader.cells(list(map(dimension_key, dimensions)), list(terms.values()))
     is_kept = reader.has_cells(keys, list(terms.values()))
     if keys and size > most and not is_kept and _head_has_more(question, keys, most):
         return None
@@ -122,8 +124,10 @@ def _merged(
     query = rows.select()
     # One number for a cell, as engines group by a small integer far faster than by several.
     widths = [len(axis.groups) or len(axis.dimension.edges or ()) + 2 for axis in axes]
+    stored = [] if rows.keys else [axis.dimension.expression for axis in axes if axis.groups]
+    with_dictionary = reader.with_dictionary(stored)
     keys = [
-        _position(query, a, rows.value(values[at]), f"_sqlkpi_axis_{at}")
+        _position(query, a, rows.value(values[at]), f"_sqlkpi_axis_{at}", with_dictionary)
         for at, a in enumerate(axes)
     ]
     widths, keys = [FOLDS + 2, *widths], [grouped(rows.value(values[-1])) + 1, *keys]
@@ -139,11 +143,15 @@ def _merged(
     return replace(cells, tilt=sum(tilts, 0.0))
 
 
-def _position(query: exp.Select, axis: Axis, value: exp.Expr, name: str) -> exp.Expr:
+def _position(
+    query: exp.Select, axis: Axis, value: exp.Expr, name: str, with_dictionary: Container[exp.Expr]
+) -> exp.Expr:
     """From 0, so a number's is one more than its place on the axis."""
     if axis.groups:
         labels = Input(axis.dimension, axis.groups, axis.other or 0)
-        return label_position(query, value, labels, name)
+        return label_position(
+            query, value, labels, name, axis.dimension.expression in with_dictionary
+        )
     position = dimension_key(replace(axis.dimension, expression=value))
     missing = literal(NO_NUMBER if axis.missing is None else axis.missing)
     return exp.Paren(this=exp.Coalesce(this=position, expressions=[missing]) + 1)

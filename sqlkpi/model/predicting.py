@@ -15,7 +15,7 @@ from sqlkpi.query.parse import split_list
 from sqlkpi.query.rows import one_if
 from sqlkpi.query.scoring import read_dimension, scored_query
 from sqlkpi.results.predictions import Unseen
-from sqlkpi.spec.column import require_name
+from sqlkpi.spec.column import ColumnType, require_name
 from sqlkpi.spec.model import Input, TreeModel
 
 
@@ -28,6 +28,7 @@ class Scoring:
     readings: Mapping[str, exp.Expr]
     has_order: bool
     """Whether the source's rows have an order to keep. A server's do not."""
+    with_dictionary: frozenset[exp.Expr]
 
     def query(self, *, in_order: bool = True, rows: int = 0) -> exp.Select:
         return scored_query(
@@ -38,6 +39,7 @@ class Scoring:
             readings=self.readings,
             in_order=in_order and self.has_order,
             rows=rows,
+            with_dictionary=self.with_dictionary if rows else (),
         )
 
 
@@ -55,7 +57,12 @@ def scoring_for(
     rows = replace(reader.source_rows(), origin=typed.query.subquery("source"))
     relation = rows.select(*map(column, typed.columns)) if rows.filters else typed.query
     has_order = reader.engine.dialect == "duckdb"
-    return Scoring(model, relation, kept, threshold, readings, has_order)
+    texts = [each.dimension for each in model.inputs if each.dimension.type is ColumnType.TEXT]
+    as_stored = [
+        each.expression for each in texts if readings.get(each.expression.name) == each.expression
+    ]
+    with_dictionary = reader.with_dictionary(as_stored)
+    return Scoring(model, relation, kept, threshold, readings, has_order, with_dictionary)
 
 
 def count_leaves(scored: exp.Select) -> exp.Select:
@@ -77,7 +84,9 @@ def count_unseen(scoring: Scoring, engine: Engine) -> tuple[int, tuple[Unseen, .
         seen = tuple(label for group in each.groups for label in group)
         is_new = literal(0)
         if not each.is_number:
-            is_new = label_position(query, own(name), Input(each.dimension, (seen, ()), 1), name)
+            has_dictionary = each.dimension.expression in scoring.with_dictionary
+            labels = Input(each.dimension, (seen, ()), 1)
+            is_new = label_position(query, own(name), labels, name, has_dictionary)
         elif not seen:
             is_new = one_if(is_missing(own(name)))
         query.select(exp.Sum(this=is_new), copy=False)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from sqlkpi.query.calls import call
 from sqlkpi.query.names import as_own, is_missing, literal, own, when
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, grouped_by
@@ -37,13 +38,11 @@ def _as_enum(text: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
     value: exp.Expr = text.copy()
     if None in labels:
         # This gives a missing value a spelling of its own. COALESCE would be worked out by row.
-        value = exp.Anonymous(this="concat_ws", expressions=[literal("|"), literal(""), value])
+        value = call("concat_ws", "|", "", text)
         labels = ["" if label is None else f"|{label}" for label in labels]
     enum = exp.DataType(this=exp.DType.ENUM, expressions=list(map(literal, labels)))
     return exp.TryCast(this=value, to=enum)
 
 
 def _label(enum: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
-    place = exp.Anonymous(this="enum_code", expressions=[enum]) + 1
-    listed = exp.Array(expressions=list(map(literal, labels)))
-    return exp.Anonymous(this="list_extract", expressions=[listed, place])
+    return call("list_extract", list(labels), call("enum_code", enum) + 1)

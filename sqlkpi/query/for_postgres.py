@@ -4,8 +4,9 @@ import re
 
 from sqlglot import exp
 
+from sqlkpi.query.calls import call
 from sqlkpi.query.names import cast, double, grouped, identifier, is_present, literal, when
-from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, is_cast_to_date, is_users, rewritten
+from sqlkpi.query.rewriting import SHARED_RULES, Rules, is_cast_to_date, is_users, rewritten
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 

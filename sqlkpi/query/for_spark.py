@@ -5,8 +5,9 @@ import re
 from sqlglot import exp
 from sqlglot.errors import UnsupportedError
 
+from sqlkpi.query.calls import call
 from sqlkpi.query.names import cast, double, literal, when
-from sqlkpi.query.rewriting import SHARED_RULES, Rules, call, is_cast_to_date, is_users
+from sqlkpi.query.rewriting import SHARED_RULES, Rules, is_cast_to_date, is_users
 
 _WHOLE = (exp.Predicate, exp.Connector, exp.Not, exp.Round, exp.Floor, exp.Ceil, exp.Count)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlkpi.query.calls import call
 from sqlkpi.query.names import (
     as_own,
     cast,
@@ -26,6 +27,8 @@ from sqlkpi.spec.model import Input
 _MOST_COMPARED = 4
 # Past this many, reading a row of SQL for each takes longer than the join itself.
 _MOST_ROWS = 200
+# A MAP is built anew for each batch of rows.
+_MOST_MAPPED = 300
 _SEPARATORS = "|;,~#"
 
 
@@ -45,14 +48,22 @@ def comparable(dimension: Dimension) -> exp.Expr:
     return dimension.expression.copy()
 
 
-def label_position(query: exp.Select, value: exp.Expr, labels: Input, name: str) -> exp.Expr:
-    """The position of `value` among the groups. It may join a table called `name` to `query`."""
+def label_position(
+    query: exp.Select, value: exp.Expr, labels: Input, name: str, has_dictionary: bool = False
+) -> exp.Expr:
+    """The position of `value` among the groups. It may join a table called `name` to `query`.
+
+    Where DuckDB has the text's dictionary, it searches a MAP once for each label in that.
+    """
     positions = {
         label: at for at, group in enumerate(labels.groups) if at != labels.other for label in group
     }
     missing = positions.pop(None, None)
     position = literal(labels.other)
-    if len(positions) > _MOST_COMPARED:
+    if has_dictionary and 0 < len(positions) <= _MOST_MAPPED:
+        found = call("map_extract_value", call("map", [*positions], [*positions.values()]), value)
+        position = exp.Coalesce(this=found, expressions=[position])
+    elif len(positions) > _MOST_COMPARED:
         position = exp.Coalesce(
             this=looked_up(query, value, positions, name), expressions=[position]
         )

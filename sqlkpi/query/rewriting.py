@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlkpi.query.calls import call
 from sqlkpi.query.names import double, grouped, literal, table, when
 
 Rules = Mapping[type[exp.Expr], Callable[[Any], exp.Expr]]
@@ -65,10 +66,6 @@ def _name_of(files: exp.Expr) -> str:
     paths = [each.name for each in first.find_all(exp.Literal)]
     shared = os.path.commonpath([path.partition("*")[0] for path in paths])
     return PurePath(shared).name.partition(".")[0]
-
-
-def call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=[each.copy() for each in arguments])
 
 
 def is_users(node: exp.Expr) -> bool:

@@ -1,6 +1,6 @@
 """A model as SQL: the rows of a relation, each with its probability, prediction and leaf."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -24,13 +24,14 @@ def scored_query(
     readings: Mapping[str, exp.Expr] | None = None,
     in_order: bool = False,
     rows: int = 0,
+    with_dictionary: Container[exp.Expr] = (),
 ) -> exp.Select:
     """`relation` selects each of its columns by name, as a `Relation.query` does.
 
     `keep` picks among them. `readings` says how to get each of the model's columns from the
     relation's (see `model.conforming`); without it they are found by name. `in_order` is for
     engines whose rows have an order, which joins would lose. For many `rows`, the query may be
-    one that is quicker to run and harder to read.
+    one that is quicker to run and harder to read, more so for dimensions `with_dictionary`.
     """
     names = relation.named_selects
     if readings is None:
@@ -50,7 +51,10 @@ def scored_query(
 
     positions = steps.from_last(*map(own, carried))
     for each, name in zip(model.inputs, inputs, strict=True):
-        found = own(name) if each.is_number else label_position(positions, own(name), each, name)
+        found: exp.Expr = own(name)
+        if not each.is_number:
+            has_dictionary = each.dimension.expression in with_dictionary
+            found = label_position(positions, found, each, name, has_dictionary)
         positions.select(as_own(found, name), copy=False)
     steps.add("_sqlkpi_positions", positions)
     leaves = steps.from_last(*map(own, carried))

@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import InputError
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.query.dialects import to_sql
-from sqlkpi.sources.text.calls import call
 from sqlkpi.spec.column import Column, ColumnType
 
 _WIDE_INTEGERS = ("BIGINT", "UBIGINT", "HUGEINT", "UHUGEINT")

@@ -95,6 +95,20 @@ def test_a_collation_still_joins_labels_and_the_users_settings_stay(tmp_path, st
     assert folded == counted(frame.assign(page=frame["page"].str.lower()))
 
 
+@pytest.mark.parametrize("late", [[], [None, "new"]])
+def test_many_stored_rows_are_scored_as_scikit_learn_would(tmp_path, statements, late):
+    frame = visits_with([*AWKWARD[:-1], None], [])
+    frame["y"] = np.random.default_rng(1).random(ROWS) < frame["page"].rank(pct=True).fillna(0.2)
+    model = sqlkpi.open(frame, kpi="y").train(["page", "site"])
+    new = visits_with(["a", "A", "|"], AWKWARD[:-1] + late)
+    scored = model.predict(stored(new, tmp_path, "file"))
+    expected = model.to_sklearn().predict_proba(new)[:, 1]
+    assert scored.df()["probability"].tolist() == pytest.approx(expected.tolist())
+    assert len(set(expected)) > 3
+    assert scored.unseen == ({"page": (new["page"] == "new").sum()} if late else {})
+    assert any("MAP_EXTRACT_VALUE" in sql for sql in statements)
+
+
 @pytest.mark.parametrize("name", ["file_row_number", "file_index", "rowid"])
 @pytest.mark.parametrize("form", ["file", "table"])
 def test_a_column_named_like_storages_own(tmp_path, form, name):

@@ -16,13 +16,13 @@ from sqlglot import exp
 
 from sqlkpi.errors import listing
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call, one_of
 from sqlkpi.sources.files.body import Body
 from sqlkpi.sources.files.header import Header, Row, find_header
 from sqlkpi.sources.files.records import HEAD_ROWS, Record, Records, is_compressed, is_utf8
 from sqlkpi.sources.files.scan import BLANK_ROW, Purpose, Scan, reader
 from sqlkpi.sources.files.totals import find_subtotals, find_totals, label_place, may_be_subtotals
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call, one_of
 from sqlkpi.sources.text.profile import trimmed
 from sqlkpi.sources.text.spellings import Marks, marks_of
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlkpi.errors import InputError, suggest
 from sqlkpi.query import names as sql
-from sqlkpi.sources.text.calls import call, one_of
+from sqlkpi.query.calls import call, one_of
 
 PATH = "_sqlkpi_path"
 """The column in which a scan gives each row's file."""

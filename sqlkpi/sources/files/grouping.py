@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call, matches
 from sqlkpi.query.periods import period_start
 from sqlkpi.sources.base import COPIES
 from sqlkpi.sources.files.scan import Scan
 from sqlkpi.sources.text import spellings
-from sqlkpi.sources.text.calls import call, matches
 from sqlkpi.spec.calendar import Calendar
 from sqlkpi.spec.column import ColumnType
 

@@ -11,12 +11,12 @@ from sqlglot import exp
 from sqlkpi.engines.base import Engine
 from sqlkpi.errors import InputError
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.sources.files.finding import escaped
 from sqlkpi.sources.files.records import is_utf8, opened
 from sqlkpi.sources.files.scan import Purpose, Scan, reader
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.spellings import Marks
 from sqlkpi.sources.typed import member_of
 from sqlkpi.spec.column import free_name

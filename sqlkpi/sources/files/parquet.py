@@ -10,11 +10,11 @@ from sqlglot import exp
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import Error, InputError
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.sources.base import Relation
 from sqlkpi.sources.files import finding
 from sqlkpi.sources.files.scan import Scan, live_patterns, reader
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.columns import read_columns
 from sqlkpi.sources.text.reading import Reading
 from sqlkpi.sources.text.spellings import Marks

@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from sqlkpi.engines.base import Engine
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.sources.files.finding import PATH, patterns_of
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.spellings import Marks
 
 BLANK_ROW = "a blank row"

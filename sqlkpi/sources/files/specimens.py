@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from sqlkpi.engines.base import Engine
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.sources.base import COPIES
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.columns import read_columns
 from sqlkpi.sources.text.profile import profile
 from sqlkpi.sources.text.spellings import DATE_PATTERNS, Marks, Shape

@@ -9,11 +9,11 @@ from sqlglot import exp
 
 from sqlkpi.engines.duckdb import BadRowsError, DuckDBEngine
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.sources.base import COPIES, Relation
 from sqlkpi.sources.files.file_set import TextFiles
 from sqlkpi.sources.files.scan import Purpose, Scan, TextFile
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.columns import Readings, lookalike_notes, read_columns
 from sqlkpi.sources.text.reading import MISFIT, Reading
 from sqlkpi.sources.text.spellings import Marks

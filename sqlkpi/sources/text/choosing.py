@@ -8,9 +8,9 @@ from functools import partial
 from sqlglot import exp
 
 from sqlkpi.errors import listing
+from sqlkpi.query.calls import call
 from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.text import dates, spellings
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.profile import Cells
 from sqlkpi.sources.text.reading import Problem, Reading
 from sqlkpi.sources.text.spellings import Marks, Shape

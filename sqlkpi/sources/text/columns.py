@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlkpi.engines.base import Engine
 from sqlkpi.errors import listing
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call
 from sqlkpi.sources.options import ReadOptions
-from sqlkpi.sources.text.calls import call
 from sqlkpi.sources.text.choosing import choose, misfit
 from sqlkpi.sources.text.profile import profile
 from sqlkpi.sources.text.reading import Reading

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from sqlkpi.engines.base import Engine
 from sqlkpi.query import names as sql
+from sqlkpi.query.calls import call, matches, one_of
 from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.text import spellings
-from sqlkpi.sources.text.calls import call, matches, one_of
 from sqlkpi.sources.text.dates import may_hold_compact_dates, names_a_time
 from sqlkpi.sources.text.spellings import Shape
 

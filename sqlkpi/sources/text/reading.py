@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlkpi.query import names as sql
-from sqlkpi.sources.text.calls import call, matches, one_of
+from sqlkpi.query.calls import call, matches, one_of
 from sqlkpi.sources.text.profile import trimmed
 from sqlkpi.spec.column import SQL_TYPES, Column, ColumnType
 

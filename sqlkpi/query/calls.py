@@ -1,4 +1,4 @@
-"""Calls of DuckDB's own functions, which only DuckDB runs and sqlglot must not respell."""
+"""Calls of one engine's own functions, which sqlglot must not respell."""
 
 from sqlglot import exp
 
