@@ -5,11 +5,11 @@ import random
 import subprocess
 import sys
 
-from benchmarks import models, questions, verbs
+from benchmarks import models, questions, report, verbs
 from benchmarks.tables import Shape
 
-_SCRIPTS = ("load", "views", "report", "incremental", "search_speed", "why_speed")
-_PARTS = ("start", "questions", "models", "verbs", *_SCRIPTS)
+_SCRIPTS = ("load", "views", "incremental", "search_speed", "why_speed")
+_PARTS = ("start", "questions", "models", "verbs", "report", *_SCRIPTS)
 _ROWS = (10_000, 1_000_000, 10_000_000, 100_000_000)
 
 
@@ -36,6 +36,8 @@ def main() -> None:
                 questions.run(shape, asked.forms if rows <= 10_000_000 else ["parquet"])
             if "models" in parts and 1_000_000 <= rows <= 10_000_000 and width <= 8:
                 models.run(shape)
+            if "report" in parts and rows == 10_000_000 and width == 4:
+                report.run(shape)
             if "verbs" in parts:
                 seconds[rows] = verbs.run(shape)
                 if smaller := seconds.get(rows // 10):

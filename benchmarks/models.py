@@ -76,6 +76,16 @@ def predict_scikit_learn(shape: Shape, folder: Path) -> None:
         connection.from_df(scores).create("scores")
 
 
+def write_alone(shape: Shape, folder: Path) -> None:
+    """Copies sqlkpi's table of scores: what `predict` would take if scoring cost nothing."""
+    import duckdb
+
+    (folder / "copy.duckdb").unlink(missing_ok=True)
+    with duckdb.connect(folder / "copy.duckdb") as connection:
+        connection.execute(f"ATTACH '{folder / 'ours.duckdb'}' (READ_ONLY)")
+        connection.execute("CREATE TABLE scores AS FROM ours.scores")
+
+
 def held_out_auc(shape: Shape, folder: Path) -> dict[str, float]:
     import lightgbm
     from sklearn.metrics import roc_auc_score
@@ -108,4 +118,5 @@ def run(shape: Shape) -> None:
         report(f"train: {size}", trained)
         print(f"  AUC on 1,000,000 new rows: {held_out_auc(shape, Path(scratch))}")
         scorers = {"sqlkpi": on(predict_sqlkpi), "scikit-learn": on(predict_scikit_learn)}
+        scorers["copying its answer"] = on(write_alone)
         report(f"predict into a table: {size}", race(scorers, rounds=3))

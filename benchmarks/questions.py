@@ -12,21 +12,25 @@ from typing import Any
 from benchmarks.harness import race, report
 from benchmarks.tables import Shape
 
-FORMS = ("parquet", "csv", "database", "frame")
+FORMS = ("parquet", "files", "csv", "database", "frame", "text_frame")
+"""A frame holds its labels as categoricals, and a text frame as pandas' default strings."""
+_FRAMES = FORMS[-2:]
 Question = tuple[str, Sequence[str], tuple[str, str] | None]
 """A verb, its dimensions, and a dimension and value to filter by."""
 
 
 @cache
-def _frame(path: Path) -> Any:
+def _frame(path: Path, is_text: bool) -> Any:
     import pandas as pd
 
     frame = pd.read_parquet(path)
-    return frame.astype(dict.fromkeys(frame.select_dtypes("str"), "category"))
+    return frame if is_text else frame.astype(dict.fromkeys(frame.select_dtypes("str"), "category"))
 
 
 def source_of(shape: Shape, form: str) -> Any:
-    return _frame(shape.parquet()) if form == "frame" else getattr(shape, form)()
+    if form in _FRAMES:
+        return _frame(shape.parquet(), form == "text_frame")
+    return getattr(shape, form)()
 
 
 def _digest(verb: str, values: Any) -> float:
@@ -53,9 +57,9 @@ def with_duckdb(shape: Shape, form: str, questions: Sequence[Question]) -> list[
     opened = duckdb.connect(source, read_only=True) if form == "database" else duckdb.connect()
     with opened as connection:
         connection.execute("SET enable_progress_bar = false")
-        if form == "frame":
+        if form in _FRAMES:
             connection.register("visits", source)
-        table = "visits" if form in ("database", "frame") else f"'{source}'"
+        table = "visits" if form in ("database", *_FRAMES) else f"'{source}'"
         for verb, by, only in questions:
             keys = ", ".join(by)
             rows = f"FROM {table}" + (" WHERE {} = '{}'".format(*only) if only else "")
@@ -98,10 +102,11 @@ def with_pandas(shape: Shape, form: str, questions: Sequence[Question]) -> list[
     elif form == "csv":
         rows = pd.read_csv(rows, usecols=columns, dtype=dict.fromkeys(by, "category"))
     if verb == "gain":
-        parts = [rows.groupby(name)["converted"].agg(["size", "mean"]) for name in by]
+        parts = [rows.groupby(name, dropna=False)["converted"].agg(["size", "mean"]) for name in by]
         return [_digest(verb, [_gain(part["size"], part["mean"]) for part in parts])]
-    cells = rows.groupby(list(by))["converted"].agg(n="size", k="sum").reset_index()
-    levels = [cells.groupby(list(by[:at]))[["n", "k"]].sum() for at in range(1, len(by) + 1)]
+    cells = rows.groupby(list(by), dropna=False)["converted"].agg(n="size", k="sum").reset_index()
+    keys = (list(by[:at]) for at in range(1, len(by) + 1))
+    levels = [cells.groupby(each, dropna=False)[["n", "k"]].sum() for each in keys]
     nodes = pd.concat([cells[["n", "k"]].sum().to_frame().T, *(e.reset_index() for e in levels)])
     return [_digest(verb, nodes.assign(kpi=nodes["k"] / nodes["n"]))]
 
@@ -116,15 +121,24 @@ def _gain(n: Any, rate: Any) -> float:
     return float(entropy(np.average(rate, weights=n)) - np.average(entropy(rate), weights=n))
 
 
+def _rounds(shape: Shape, form: str) -> int:
+    is_slow = form in ("csv", "text_frame") or shape.width > 4
+    return 3 if shape.rows >= (10_000_000 if is_slow else 100_000_000) else 11
+
+
+def opened_for_each(shape: Shape, form: str, questions: Sequence[Question]) -> list[float]:
+    return [digest for each in questions for digest in with_sqlkpi(shape, form, [each])]
+
+
 def compare(title: str, shape: Shape, form: str, questions: Sequence[Question]) -> None:
     peers: dict[str, Callable[..., list[float]]] = {"sqlkpi": with_sqlkpi, "DuckDB": with_duckdb}
-    if len(questions) == 1 and form in ("parquet", "csv"):
+    if len(questions) == 1 and form in ("parquet", "files", "csv"):
         peers["polars"] = with_polars
-    if len(questions) == 1 and form in ("parquet", "frame") and shape.rows <= 10_000_000:
+    if len(questions) == 1 and form in ("parquet", *_FRAMES) and shape.rows <= 10_000_000:
         peers["pandas"] = with_pandas
-    getattr(shape, "parquet" if form == "frame" else form)()
+    getattr(shape, "parquet" if form in _FRAMES else form)()
     works = {name: partial(work, shape, form, questions) for name, work in peers.items()}
-    timings = race(works, rounds=3 if form == "csv" or shape.rows > 10_000_000 else 11)
+    timings = race(works, rounds=_rounds(shape, form))
     for name, timing in timings.items():
         pairs = zip(timing.answer, timings["sqlkpi"].answer, strict=True)
         if not all(isclose(theirs, ours, rel_tol=1e-7) for theirs, ours in pairs):
@@ -132,9 +146,17 @@ def compare(title: str, shape: Shape, form: str, questions: Sequence[Question]) 
     report(f"{title}: {shape.rows:,} rows, {form}", timings)
 
 
-def ten_questions(by: Sequence[str]) -> list[Question]:
-    a, b, c, d = by
-    first, second = ((name, f"{name}_value_0") for name in (a, b))
+def other_dimensions(shape: Shape, form: str, labels: Sequence[str]) -> None:
+    """Cells that a question cannot use should cost it nothing."""
+    questions: list[Question] = [("tree", labels[:3], None), ("tree", labels[-3:], None)]
+    ways = {"one opened source": with_sqlkpi, "opened for each": opened_for_each}
+    works = {name: partial(way, shape, form, questions) for name, way in ways.items()}
+    report(f"Two trees on different dimensions: {shape.rows:,} rows, {form}", race(works))
+
+
+def ten_questions(shape: Shape) -> list[Question]:
+    a, b, c, d = shape.dimensions
+    first, second = ((name, shape.label(name, 0)) for name in (a, b))
     return [
         ("tree", [a, b, c, d], None),
         ("gain", [a, b, c, d], None),
@@ -156,4 +178,8 @@ def run(shape: Shape, forms: Sequence[str] = FORMS) -> None:
             compare("First tree, 4 dimensions", shape, form, [("tree", labels, None)])
         compare(f"First gain, {len(labels)} dimensions", shape, form, [("gain", labels, None)])
         if shape.width == 4:
-            compare("Ten questions", shape, form, ten_questions(labels))
+            compare("Ten questions", shape, form, ten_questions(shape))
+        elif shape.width > 8:
+            compare("First tree, 10,000 values", shape, form, [("tree", ["d2", "d6"], None)])
+        elif form == "parquet":
+            other_dimensions(shape, form, labels)

@@ -1,7 +1,4 @@
-"""A report's size, and its time against the verbs whose answers it holds.
-
-python -m benchmarks.report [ROWS]
-"""
+"""A report's size, and its time against the verbs whose answers it holds."""
 
 import sys
 import tempfile
@@ -41,10 +38,9 @@ def verbs(path: Path, by: list[str]) -> None:
             ask(visits).to_dict()
 
 
-def main(rows: int = 10_000_000) -> None:
-    shape = Shape(rows)
+def run(shape: Shape) -> None:
     sizes = []
-    for name, path, rounds in (("Parquet", shape.parquet(), 2), ("CSV", shape.csv(), 1)):
+    for name, path, rounds in (("Parquet", shape.parquet(), 3), ("CSV", shape.csv(), 1)):
         contenders = {"report": report, "its verbs, one by one": verbs}
         timings = harness.race(
             {label: partial(work, path, shape.dimensions) for label, work in contenders.items()},
@@ -52,13 +48,9 @@ def main(rows: int = 10_000_000) -> None:
             # Six passes over the CSV are slow enough to leave the imports in.
             warm_up=rounds > 1,
         )
-        harness.report(f"A report on {rows:,} rows of {name}, 4 dimensions (target 0.50)", timings)
+        harness.report(f"A report on {shape.rows:,} rows of {name}, 4 dimensions", timings)
         size, nodes = timings["report"].answer
         print(f"  {size / 1e6:.2f} MB with {nodes:,} nodes (at most {MOST_BYTES / 1e6:.0f} MB)")
         sizes.append(size)
     if max(sizes) > MOST_BYTES:
         sys.exit("The report is too large.")
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

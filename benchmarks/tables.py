@@ -15,8 +15,9 @@ FOLDER = Path(os.environ.get("SQLKPI_BENCH_DATA", Path(tempfile.gettempdir()) / 
 class Shape:
     """Skewed dimensions `d1`, `d2`, ..., then `day` (10 weeks), `converted` and `revenue`.
 
-    The seed picks each dimension's number of values and its effect. Every fourth dimension after
-    the first four is a number, and with more than eight dimensions the sixth has 10,000 values.
+    The seed picks each dimension's number of values and its effect, and whether it has long labels,
+    gaps, and a label too rare to be in the first rows. Every fourth dimension after the first four
+    is a number, and with more than eight dimensions the sixth has 10,000 values.
     """
 
     rows: int = 10_000_000
@@ -32,12 +33,29 @@ class Shape:
     def numeric(self) -> list[str]:
         return self.dimensions[7::4]
 
+    def label(self, name: str, value: object) -> str:
+        is_long = random.Random(f"{self.seed} {name}").random() < 0.3
+        return f"{name}_value_{value}{' with a longer name' * is_long}"
+
     def fresh_rows(self, rows: int) -> "Shape":
         """Other visits to the same shop."""
         return replace(self, rows=rows, first_row=self.first_row + self.rows)
 
     def parquet(self) -> Path:
         return self._made("parquet", f"COPY ({self._select()}) TO '{{}}' (FORMAT parquet)")
+
+    def files(self) -> Path:
+        """A glob of ten Parquet files, as pyarrow writes them."""
+        from pyarrow import parquet
+
+        folder = self.parquet().with_suffix(".files")
+        if not folder.exists():
+            (draft := folder.with_suffix(".draft")).mkdir(exist_ok=True)
+            table, size = parquet.read_table(self.parquet()), self.rows // 10
+            for at in range(10):
+                parquet.write_table(table.slice(at * size, size), draft / f"{at}.parquet")
+            draft.replace(folder)
+        return folder / "*.parquet"
 
     def csv(self) -> Path:
         return self._made("csv", f"COPY (FROM '{self.parquet()}') TO '{{}}' (FORMAT csv)")
@@ -48,7 +66,7 @@ class Shape:
         return self._made("duckdb", load)
 
     def _made(self, extension: str, statement: str) -> Path:
-        path = FOLDER / f"visits-{self.rows}-{self.width}-{self.seed + self.first_row}.{extension}"
+        path = FOLDER / f"shop-{self.rows}-{self.width}-{self.seed + self.first_row}.{extension}"
         if not path.exists():
             FOLDER.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(f"draft-{os.getpid()}-{path.name}")
@@ -77,7 +95,13 @@ class Shape:
             if at == 5 and self.width > 8:
                 values = 10_000
             drawn.append(f"floor({values} * {uniform()} ** 2.5)::INT AS {name}")
-            shown.append(f"'{name}_value_' || {name} AS {name}")
+            gaps, rare = pick.choice([0, 0, 0.03]), pick.choice([0, 0, 0, 1e-5])
+            label = "'" + self.label(name, f"' || {name} || '") + "'"
+            drawn.append(f"{uniform()} AS {name}_luck")
+            shown.append(
+                f"CASE WHEN {name}_luck < {rare} THEN 'rare' "
+                f"WHEN {name}_luck >= {gaps} THEN {label} END AS {name}"
+            )
             effects.append(f"{strength} * sin({name} * {pick.uniform(1, 50)})")
         effects.append("0.6 * (d2 = 0 AND d3 = 1)::INT")
         rate = f"1 / (1 + exp(3.2 - ({' + '.join(effects)})))"

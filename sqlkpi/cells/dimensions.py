@@ -49,7 +49,7 @@ def may_be_cut(dimension: Dimension, bins: int | None) -> bool:
 
 
 def spans_few_values(reader: Reader, number: exp.Expr) -> bool:
-    ends = reader.known_ends(number)
+    ends = reader.storage(number).ends(number)
     return ends is not None and ends[1] - ends[0] < MOST_VALUES
 
 

@@ -68,12 +68,12 @@ def is_settled(reader: Reader, form: KpiForm) -> bool:
         return form.base is None
     if not isinstance(form.outcome, exp.Column):
         return reader.type_of(form.outcome) is ColumnType.BOOLEAN
-    return reader.known_ends(form.outcome) not in (None, (1, 1))
+    return reader.storage(form.outcome).ends(form.outcome) not in (None, (1, 1))
 
 
 def _number_kpi(reader: Reader, form: KpiForm) -> Kpi:
     rate = Kpi(form.text, KpiKind.RATE, form.outcome, classes=(0, 1))
-    ends = reader.known_ends(form.outcome) if is_settled(reader, form) else None
+    ends = reader.storage(form.outcome).ends(form.outcome) if is_settled(reader, form) else None
     if ends in ((0, 0), (0, 1)):
         return rate
     if ends is None and (

@@ -78,7 +78,7 @@ class Question:
         values = list(map(dimension_key, self.dimensions))
         if self.unit or self.reader.has_cells(values, list(self.terms.values())):
             return False
-        scan = self.reader.array_scan(values)
+        scan = self.reader.storage(*values).array_scan(values)
         return scan is not None and not scan.has_plain_text
 
     def has_few_cells(self) -> bool:

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 from sqlglot import exp
 
-from sqlkpi.cells.array_scan import ArrayScan, Glance, array_scan, glance_at, repays_a_glance
 from sqlkpi.cells.kept import KeptCells
+from sqlkpi.cells.storage import Storage
 from sqlkpi.engines.base import Row
-from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import InputError, UsageError
 from sqlkpi.query.names import (
     as_own,
@@ -134,39 +132,11 @@ class Reader:
         if found := self._kept.find(self.filters, values, terms):
             return found
         rows = self._scanned([*values, *terms])
-        return self._kept.keep(rows, values, terms, self.array_scan(values))
+        return self._kept.keep(rows, values, terms, self.storage().array_scan(values))
 
-    def array_scan(self, values: Sequence[exp.Expr]) -> ArrayScan | None:
-        """A quick way to group many stored rows by values that are few."""
-        if len(values) < 2 or not (glances := self.glances(values)):
-            return None
-        assert isinstance(self.engine, DuckDBEngine)
-        return array_scan(self.engine, self._stored_rows(), values, glances)
-
-    def glances(self, values: Sequence[exp.Expr]) -> dict[exp.Expr, Glance]:
-        """For those that are columns, where the source holds many rows and gives a sample."""
-        relation = self.use(*values)
-        if relation.sample is None or relation.tally or not repays_a_glance(self._stored_rows()):
-            return {}
-        columns = [value for value in dict.fromkeys(values) if isinstance(value, exp.Column)]
-        look = partial(glance_at, self.engine, relation)
-        found = self.with_filters(()).remembered_each("glance", columns, look)
-        return dict(zip(columns, found, strict=True))
-
-    def with_dictionary(self, values: Sequence[exp.Expr]) -> frozenset[exp.Expr]:
-        return frozenset(value for value, glance in self.glances(values).items() if glance.labels)
-
-    def _stored_rows(self) -> int:
-        if "stored rows" not in self.facts:
-            self._look_up_storage()
-        rows: int = self.facts["stored rows"]
-        return rows
-
-    def _look_up_storage(self, *ends: exp.Expr) -> Row:
-        """Aggregates of all rows, whatever the filters. The count comes free with them."""
-        everything = Rows(self.source_rows(*ends).origin).select(exp.Count(this=exp.Star()), *ends)
-        self.facts["stored rows"], *found = self.fetch_one(everything)
-        return tuple(found)
+    def storage(self, *values: exp.Expr) -> Storage:
+        """To ask about these values."""
+        return Storage(self.engine, self.use(*values), self.facts)
 
     def has_cells(self, values: Sequence[exp.Expr], terms: Sequence[exp.Expr] = ()) -> bool:
         return self._kept.find(self.filters, values, terms) is not None
@@ -185,20 +155,6 @@ class Reader:
             return self.fetch_one(exp.select(*counts, copy=False).from_(self.head(new), copy=False))
 
         return self.remembered_each("head values", values, count)
-
-    def known_ends(self, value: exp.Expr) -> tuple[int, int] | None:
-        """The least and greatest of a whole column of integers, where storage has them at hand."""
-        relation = self.use(value)
-        if not self.engine.is_columnar or relation.tally or not isinstance(value, exp.Column):
-            return None
-        if self.type_of(value) not in (ColumnType.INTEGER, ColumnType.BOOLEAN):
-            return None
-        key = "ends", value
-        if key not in self.facts:
-            ends = (end(this=value.copy()) for end in (exp.Min, exp.Max))
-            self.facts[key] = self._look_up_storage(*ends)
-        low, high = self.facts[key]
-        return None if low is None else (int(low), int(high))
 
     def with_filters(self, filters: Iterable[exp.Expr]) -> "Reader":
         other = copy(self)

@@ -42,7 +42,7 @@ def scan_once(
 
 def has_few_cells(reader: Reader, values: Sequence[exp.Expr]) -> bool:
     """A guess from the first rows. It picks between two ways to the same answer."""
-    if len(values) <= 2 or reader.array_scan(values):
+    if len(values) <= 2 or reader.storage(*values).array_scan(values):
         return True
     keys = [own(f"value_{at}") for at in range(len(values))]
     seen = exp.select(as_own(exp.Count(this=exp.Star()), "times")).from_(reader.head(values))

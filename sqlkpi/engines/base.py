@@ -30,7 +30,7 @@ class Engine(Protocol):
 
     dialect: str
     is_columnar: bool
-    """Whether one more look at a single column costs next to nothing."""
+    """Whether it counts a kept table at no cost, and gives any result as arrays."""
     keeps_many_cells: bool
     """Whether `keep` is worth asking for cells that grow with the source, such as a visitor's."""
 
@@ -53,6 +53,16 @@ class Engine(Protocol):
     def transaction(self) -> AbstractContextManager[None]: ...
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class ListedTable:
+    schema: str | None
+    name: str
+    is_view: bool
+    comment: str
+    is_visible: bool
+    """Whether its name alone finds it."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from psycopg.adapt import Loader
 from psycopg.pq import TransactionStatus
 from sqlglot import exp
 
-from sqlkpi.engines.base import EngineOptions, Row
+from sqlkpi.engines.base import EngineOptions, ListedTable, Row
 from sqlkpi.engines.postgres_catalog import PostgresCatalog
 from sqlkpi.engines.postgres_url import parse_url
-from sqlkpi.engines.remote import BATCH_ROWS, ListedTable, RemoteEngine
+from sqlkpi.engines.remote import BATCH_ROWS, RemoteEngine
 from sqlkpi.engines.waiting import interruptibly
 from sqlkpi.errors import Error, InputError, LockedError, UsageError
 from sqlkpi.query import names

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from sqlkpi.engines.base import Row, StoredObject
-from sqlkpi.engines.remote import ListedTable
+from sqlkpi.engines.base import ListedTable, Row, StoredObject
 from sqlkpi.errors import UsageError
 from sqlkpi.query import names
 from sqlkpi.query.dialects import to_sql

@@ -7,13 +7,12 @@ milliseconds where Spark would start a job.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from sqlkpi.engines.base import Catalog, EngineOptions, Row
+from sqlkpi.engines.base import Catalog, EngineOptions, ListedTable, Row
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.engines.transfer import received
 from sqlkpi.query import names
@@ -26,16 +25,6 @@ if TYPE_CHECKING:
 MOST_HELD_CELLS = 100_000
 """More than these stay on the server, where each query groups the rows again."""
 BATCH_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class ListedTable:
-    schema: str | None
-    name: str
-    is_view: bool
-    comment: str
-    is_visible: bool
-    """Whether its name alone finds it."""
 
 
 class RemoteEngine(ABC):

@@ -13,8 +13,8 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.logger import PySparkLogger
 from sqlglot import exp
 
-from sqlkpi.engines.base import EngineOptions, Row
-from sqlkpi.engines.remote import BATCH_ROWS, ListedTable, RemoteEngine
+from sqlkpi.engines.base import EngineOptions, ListedTable, Row
+from sqlkpi.engines.remote import BATCH_ROWS, RemoteEngine
 from sqlkpi.engines.spark_catalog import SparkCatalog
 from sqlkpi.engines.spark_connect import is_unreachable, parse_url
 from sqlkpi.engines.waiting import interruptibly

@@ -12,8 +12,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlkpi.engines.base import StoredObject
-from sqlkpi.engines.remote import ListedTable, stored_tables
+from sqlkpi.engines.base import ListedTable, StoredObject
+from sqlkpi.engines.remote import stored_tables
 from sqlkpi.errors import Error, UsageError
 from sqlkpi.query import names
 from sqlkpi.query.dialects import to_sql

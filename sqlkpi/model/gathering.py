@@ -125,7 +125,7 @@ def _merged(
     # One number for a cell, as engines group by a small integer far faster than by several.
     widths = [len(axis.groups) or len(axis.dimension.edges or ()) + 2 for axis in axes]
     stored = [] if rows.keys else [axis.dimension.expression for axis in axes if axis.groups]
-    with_dictionary = reader.with_dictionary(stored)
+    with_dictionary = reader.storage(*stored).with_dictionary(stored)
     keys = [
         _position(query, a, rows.value(values[at]), f"_sqlkpi_axis_{at}", with_dictionary)
         for at, a in enumerate(axes)

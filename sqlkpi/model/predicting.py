@@ -61,7 +61,7 @@ def scoring_for(
     as_stored = [
         each.expression for each in texts if readings.get(each.expression.name) == each.expression
     ]
-    with_dictionary = reader.with_dictionary(as_stored)
+    with_dictionary = reader.storage(*as_stored).with_dictionary(as_stored)
     return Scoring(model, relation, kept, threshold, readings, has_order, with_dictionary)
 
 

@@ -6,22 +6,31 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from sqlkpi.engines.base import OWN_MARK as OWN_MARK
+from sqlkpi.engines.base import ListedTable
 from sqlkpi.engines.duckdb import DuckDBEngine
-from sqlkpi.errors import UsageError, listing
+from sqlkpi.errors import UsageError
 from sqlkpi.query import names as sql
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.parse import parse_query
 from sqlkpi.sources.base import Relation
 from sqlkpi.sources.options import ReadOptions
 from sqlkpi.sources.stamps import stamp
+from sqlkpi.sources.tables import by_spelling, only_table
 from sqlkpi.sources.typed import TypedColumns
 from sqlkpi.spec.column import require_name
 
 _TABLES = """
-    SELECT table_schema, table_name, table_type = 'BASE TABLE', table_comment
-    FROM information_schema.tables
-    WHERE table_catalog IN (current_database(), 'temp')
+    SELECT
+        schema_name, name, is_view, coalesce(comment, ''), schema_name = 'main',
+        sql LIKE '% COLLATE %' OR current_setting('default_collation') <> ''
+    FROM (
+        SELECT database_name, schema_name, table_name AS name, false AS is_view, comment, sql
+        FROM duckdb_tables()
+        UNION ALL
+        SELECT database_name, schema_name, view_name, true, comment, ''
+        FROM duckdb_views() WHERE NOT internal
+    )
+    WHERE database_name IN (current_database(), 'temp')
     ORDER BY ALL
 """
 
@@ -35,7 +44,7 @@ class DatabaseSource:
         self.options = options
         self.table = options.table
         self._query = None if options.query is None else parse_query(options.query, "duckdb")
-        self._holds_its_rows = False
+        self._holds_its_rows = self._has_collation = False
 
     @property
     def label(self) -> str:
@@ -66,22 +75,16 @@ class DatabaseSource:
     def relation(self, names: Sequence[str]) -> Relation:
         relation = self._columns.relation(names)
         is_numbered = self._holds_its_rows and "rowid" not in map(str.lower, self.names())
-        return relation.sampled("rowid") if is_numbered else relation
+        # What a sample is used for compares text exactly, as a collation would not.
+        return relation.sampled("rowid") if is_numbered and not self._has_collation else relation
 
     def _find_table(self) -> exp.Table:
-        tables, users_own = {}, []
-        for schema, name, is_stored, comment in self.engine.fetch(_TABLES):
-            spelling = name if schema == "main" else f"{schema}.{name}"
-            tables[spelling] = sql.table(name, None if schema == "main" else schema), is_stored
-            if not name.startswith("_sqlkpi_") and not (comment or "").endswith(OWN_MARK):
-                users_own.append(spelling)
+        listed = {ListedTable(*row[:-1]): row[-1] for row in self.engine.fetch(_TABLES)}
+        tables = by_spelling(list(listed))
         if self.table is None:
-            stored = [name for name in users_own if tables[name][1]] or users_own
-            if len(stored) != 1:
-                holds = f"{listing(users_own)}. Pick one with --table" if stored else "no table"
-                raise UsageError(f"{self.path or 'The connection'} holds {holds}.")
-            self.table = stored[0]
+            self.table = only_table(tables, str(self.path or "The connection"))
         given = self.table if self.table in tables else self.table.removeprefix("main.")
         self.table = require_name(given, tables, "table")
-        table, self._holds_its_rows = tables[self.table]
-        return table
+        found = tables[self.table]
+        self._holds_its_rows, self._has_collation = not found.is_view, listed[found]
+        return sql.table(found.name, None if found.is_visible else found.schema)

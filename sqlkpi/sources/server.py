@@ -9,16 +9,17 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlkpi.engines.base import OWN_MARK, EngineOptions
-from sqlkpi.engines.remote import ListedTable, RemoteEngine
+from sqlkpi.engines.base import EngineOptions
+from sqlkpi.engines.remote import RemoteEngine
 from sqlkpi.engines.servers import connect
-from sqlkpi.errors import UsageError, listing
+from sqlkpi.errors import UsageError
 from sqlkpi.query import names as sql
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.parse import parse_query
 from sqlkpi.query.rewriting import as_native
 from sqlkpi.sources.base import Relation
 from sqlkpi.sources.options import ReadOptions
+from sqlkpi.sources.tables import by_spelling, only_table
 from sqlkpi.sources.typed import TypedColumns
 from sqlkpi.spec.column import require_name
 
@@ -77,9 +78,9 @@ class ServerSource:
             for parts in dict.fromkeys([(self.table,), tuple(self.table.split("."))]):
                 if all(parts) and len(parts) <= 3 and (table := self.engine.table(parts)):
                     return table
-        listed = {_spelling(each): each for each in self.engine.tables()}
+        listed = by_spelling(self.engine.tables())
         if self.table is None:
-            self.table = self._only_table(listed)
+            self.table = only_table(listed, self.engine.place)
         # In another letter case, with or without its schema.
         qualified = {f"{each.schema}.{each.name}": each for each in listed.values() if each.schema}
         choices = listed | qualified if "." in self.table else listed
@@ -87,18 +88,6 @@ class ServerSource:
         found = choices[self.table]
         parts = (found.name,) if found.is_visible else (found.schema or "", found.name)
         return self.engine.table(parts) or sql.table(found.name, found.schema)
-
-    def _only_table(self, listed: dict[str, ListedTable]) -> str:
-        users_own = [
-            name
-            for name, each in listed.items()
-            if not each.name.startswith("_sqlkpi_") and not each.comment.endswith(OWN_MARK)
-        ]
-        stored = [name for name in users_own if not listed[name].is_view] or users_own
-        if len(stored) != 1:
-            holds = f"{listing(users_own)}. Pick one with --table" if stored else "no table"
-            raise UsageError(f"{self.engine.place} holds {holds}.")
-        return stored[0]
 
 
 class SparkFrameSource(ServerSource):
@@ -120,7 +109,3 @@ class SparkFrameSource(ServerSource):
     def relation(self, names: Sequence[str]) -> Relation:
         reason = "A Spark data frame has no name in SQL. Make it a table or view first."
         return replace(super().relation(names), unshareable=reason)
-
-
-def _spelling(table: ListedTable) -> str:
-    return table.name if table.is_visible else f"{table.schema}.{table.name}"

@@ -13,7 +13,7 @@ AWKWARD = ["", " ", "|", "|a", "a", "A", "it's", "NULL", "é", "a\0b"]
 
 @pytest.fixture(autouse=True)
 def small_is_many(monkeypatch):
-    monkeypatch.setattr("sqlkpi.cells.array_scan.FEWEST_ROWS", 1)
+    monkeypatch.setattr("sqlkpi.cells.storage._MANY_ROWS", 1)
 
 
 def visits_with(early, late):
@@ -80,19 +80,21 @@ def test_gain_is_that_of_a_plain_scan(tmp_path):
     pd.testing.assert_frame_equal(found.df(), plain.df())
 
 
-def test_a_collation_still_joins_labels_and_the_users_settings_stay(tmp_path, statements):
+@pytest.mark.parametrize("collation", ["", "COLLATE nocase"])
+def test_a_users_connection_keeps_its_collation_and_settings(tmp_path, statements, collation):
     frame = visits_with(["a", "A", "b"], ["B"])
     frame.to_parquet(tmp_path / "visits.parquet")
     with duckdb.connect(tmp_path / "shop.duckdb", config={"threads": 2}) as connection:
-        connection.execute("CREATE TABLE visits (page TEXT COLLATE nocase, site TEXT, y INT)")
+        connection.execute(f"CREATE TABLE visits (page TEXT {collation}, site TEXT, y INT)")
         connection.execute(f"INSERT INTO visits FROM '{tmp_path}/visits.parquet'; CHECKPOINT")
         connection.execute("SET perfect_ht_threshold = 5")
         found = leaves(sqlkpi.open(connection, kpi="y").tree(["page", "site"]))
         assert connection.sql("SELECT current_setting('perfect_ht_threshold')").fetchall() == [(5,)]
-    assert any("ENUM" in sql for sql in statements)
-    folded = {(page.lower(), site): counts for (page, site), counts in found.items()}
-    assert len(folded) == len(found)
-    assert folded == counted(frame.assign(page=frame["page"].str.lower()))
+    if collation:
+        found = {(page.lower(), site): counts for (page, site), counts in found.items()}
+        frame["page"] = frame["page"].str.lower()
+    assert found == counted(frame)
+    assert any("ENUM" in sql for sql in statements) != bool(collation)
 
 
 @pytest.mark.parametrize("late", [[], [None, "new"]])

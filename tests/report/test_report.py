@@ -86,7 +86,11 @@ def test_the_source_is_grouped_once(visits, monkeypatch):
 
     def spy(engine, statement, collect):
         sql = statement if isinstance(statement, str) else to_sql(statement)
-        if '"frame_' in sql and " LIMIT " not in sql and not sql.startswith("SELECT MIN("):
+        if (
+            '"frame_' in sql
+            and " LIMIT " not in sql
+            and not sql.startswith("SELECT COUNT(*), MIN(")
+        ):
             scans.append(sql)
         return run(engine, statement, collect)
 

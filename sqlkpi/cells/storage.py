@@ -1,0 +1,92 @@
+"""What DuckDB's storage tells of a source without a scan, whatever the question's filters."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp
+
+from sqlkpi.cells.array_scan import ArrayScan, Glance, array_scan
+from sqlkpi.engines.base import Engine, Row
+from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.query.calls import call
+from sqlkpi.query.names import count_distinct
+from sqlkpi.query.rows import Rows
+from sqlkpi.sources.base import Relation
+from sqlkpi.spec.column import ColumnType
+
+# With fewer, a glance costs more than it can save.
+_MANY_ROWS = 1_500_000
+
+
+@dataclass(frozen=True)
+class Storage:
+    engine: Engine
+    relation: Relation
+    facts: dict[Hashable, Any]
+
+    def ends(self, value: exp.Expr) -> tuple[int, int] | None:
+        """The least and greatest of a column of integers."""
+        if not self._is_at_hand or not isinstance(value, exp.Column):
+            return None
+        if self.relation.columns[value.name].type not in (ColumnType.INTEGER, ColumnType.BOOLEAN):
+            return None
+        if (key := ("ends", value)) not in self.facts:
+            self.facts[key] = self._look_up(exp.Min(this=value.copy()), exp.Max(this=value.copy()))
+        low, high = self.facts[key]
+        return None if low is None else (int(low), int(high))
+
+    def array_scan(self, values: Sequence[exp.Expr]) -> ArrayScan | None:
+        """A quick way to group many rows by values that are few."""
+        if len(values) < 2 or not (glances := self._glances(values)):
+            return None
+        assert isinstance(self.engine, DuckDBEngine)
+        return array_scan(self.engine, self._rows(), values, glances)
+
+    def with_dictionary(self, values: Sequence[exp.Expr]) -> frozenset[exp.Expr]:
+        return frozenset(value for value, glance in self._glances(values).items() if glance.labels)
+
+    @property
+    def _is_at_hand(self) -> bool:
+        return self.relation.sample is not None and self.relation.tally is None
+
+    def _rows(self) -> int:
+        if "stored rows" not in self.facts:
+            self._look_up()
+        rows: int = self.facts["stored rows"]
+        return rows
+
+    def _look_up(self, *statistics: exp.Expr) -> Row:
+        """The count comes free with them."""
+        everything = Rows(self.relation.query.subquery("source"))
+        query = everything.select(exp.Count(this=exp.Star()), *statistics)
+        [(self.facts["stored rows"], *found)] = self.engine.fetch(query)
+        return tuple(found)
+
+    def _glances(self, values: Sequence[exp.Expr]) -> dict[exp.Expr, Glance]:
+        columns = [value for value in dict.fromkeys(values) if isinstance(value, exp.Column)]
+        if not columns or not self._is_at_hand or self._rows() < _MANY_ROWS:
+            return {}
+        known: dict[exp.Expr, Glance] = self.facts.setdefault("glances", {})
+        if new := [each for each in columns if each not in known]:
+            known.update(zip(new, self._glance_at(new), strict=True))
+        return {each: known[each] for each in columns}
+
+    def _glance_at(self, columns: Sequence[exp.Column]) -> Iterator[Glance]:
+        assert self.relation.sample is not None
+        texts = {c for c in columns if self.relation.columns[c.name].sql_type == "VARCHAR"}
+        looks: list[exp.Expr] = []
+        for each in columns:
+            listed = call("list", exp.Distinct(expressions=[each.copy()]))
+            looks.append(listed if each in texts else count_distinct(each.copy()))
+            looks.append(exp.Max(this=call("vector_type", each)))
+        [found] = self.engine.fetch(Rows(self.relation.sample.subquery("glanced")).select(*looks))
+        for each, seen, layout in zip(columns, found[::2], found[1::2], strict=True):
+            if each not in texts:
+                yield Glance(seen)
+                continue
+            # The text of an ENUM cannot hold a NUL.
+            labels = tuple(label for label in seen or () if "\0" not in (label or ""))
+            # A lone label suggests rows that are sorted by it, so that most have another.
+            is_useful = layout == "DICTIONARY_VECTOR" and len(labels) > 1
+            yield Glance(len(labels), True, labels if is_useful else ())
