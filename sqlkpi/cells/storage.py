@@ -32,7 +32,11 @@ class Storage:
         if self.relation.columns[value.name].type not in (ColumnType.INTEGER, ColumnType.BOOLEAN):
             return None
         if (key := ("ends", value)) not in self.facts:
-            self.facts[key] = self._look_up(exp.Min(this=value.copy()), exp.Max(this=value.copy()))
+            recorded = self.relation.recorded_ends
+            [found] = self.engine.fetch(recorded(value.name)) if recorded else [(None, None)]
+            if None in found:
+                found = self._look_up(exp.Min(this=value.copy()), exp.Max(this=value.copy()))
+            self.facts[key] = found
         low, high = self.facts[key]
         return None if low is None else (int(low), int(high))
 

@@ -1,6 +1,6 @@
 """What every source offers: its columns as one typed relation."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -34,6 +34,9 @@ class Relation:
     """False where `query` lists today's files, as a glob could misread those that come later."""
     sample: exp.Select | None = None
     """About SAMPLE_ROWS of `query`'s, where those and the count cost next to nothing."""
+    recorded_ends: Callable[[str], exp.Select] | None = None
+    """A query for a column of integers' least and greatest, or NULLs, where DuckDB's own MIN and
+    MAX would read it."""
 
     def sampled(self, row_number: str, *conditions: exp.Expr) -> "Relation":
         """With a sample by storage's own row number. A LIMIT would hide how text is stored."""

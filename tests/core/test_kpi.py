@@ -103,3 +103,16 @@ def test_a_wrong_call_names_its_cause(cases, options, message):
 def test_gain_refuses_what_it_cannot_serve(cases):
     with pytest.raises(sqlkpi.UsageError, match="does not add up"):
         sqlkpi.open(cases / "distinct.csv", kpi="count(distinct visitor)").gain("channel")
+
+
+@pytest.mark.parametrize("has_statistics", [True, False])
+@pytest.mark.parametrize(
+    ("later", "kind", "kpi"),
+    [([0, 1], "rate", 0.5), ([0, 3], "mean", 1), ([None] * 2, "rate", 0.5)],
+)
+def test_the_last_file_can_make_a_rate_a_mean(tmp_path, has_statistics, later, kind, kpi):
+    pd.DataFrame({"y": [0, 1]}).to_parquet(tmp_path / "1.parquet")
+    last = pd.DataFrame({"Y": later}, dtype="Int64")
+    last.to_parquet(tmp_path / "2.parquet", write_statistics=has_statistics)
+    tree = sqlkpi.open(tmp_path, kpi="y").tree([])
+    assert (tree.kpi_kind, tree.rows[0]["kpi"]) == (kind, kpi)

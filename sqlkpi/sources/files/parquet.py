@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import Error, InputError
@@ -19,6 +19,25 @@ from sqlkpi.sources.text.columns import read_columns
 from sqlkpi.sources.text.reading import Reading
 from sqlkpi.sources.text.spellings import Marks
 from sqlkpi.sources.typed import TypedColumns
+
+
+_ENDS_OF_BLOCKS = """
+    SELECT if(bool_and(is_told), min(low), NULL), if(bool_and(is_told), max(high), NULL)
+    FROM (
+        SELECT
+            try_cast(stats_min_value AS HUGEINT) AS low_number,
+            try_cast(stats_max_value AS HUGEINT) AS high_number,
+            coalesce(low_number, try_cast(stats_min_value AS BOOLEAN)::INT) AS low,
+            coalesce(high_number, try_cast(stats_max_value AS BOOLEAN)::INT) AS high,
+            low + high IS NOT NULL OR coalesce(stats_null_count = num_values, false) AS is_told
+        FROM blocks
+    )
+"""
+
+
+@cache
+def _ends_of_blocks() -> exp.Select:
+    return parse_one(_ENDS_OF_BLOCKS, read="duckdb", into=exp.Select)
 
 
 class ParquetTable:
@@ -46,6 +65,8 @@ class ParquetTable:
         if {"file_row_number", "file_index"}.isdisjoint(map(str.lower, self.names())):
             first_and_last = sql.own("file_index").isin(0, len(self._paths) - 1)
             relation = relation.sampled("file_row_number", first_and_last)
+        if len(self._paths) > 1:
+            relation = replace(relation, recorded_ends=self._recorded_ends)
         return replace(relation, follows_new_files=self._patterns is not None)
 
     def file_relation(self, path: Path) -> Relation:
@@ -56,6 +77,12 @@ class ParquetTable:
 
     def release(self) -> None:
         """Nothing is kept: a second scan of Parquet is cheap."""
+
+    def _recorded_ends(self, name: str) -> exp.Select:
+        footers = exp.Table(this=call("parquet_metadata", list(self._globs)))
+        path = call("lower", sql.own("path_in_schema"))
+        blocks = exp.select("*").from_(footers).where(path.eq(call("lower", name)))
+        return _ends_of_blocks().with_("blocks", blocks)
 
     def _described(self, globs: Sequence[str]) -> TypedColumns:
         try:
