@@ -102,7 +102,7 @@ class Shape:
                 f"CASE WHEN {name}_luck < {rare} THEN 'rare' "
                 f"WHEN {name}_luck >= {gaps} THEN {label} END AS {name}"
             )
-            effects.append(f"{strength} * sin({name} * {pick.uniform(1, 50)})")
+            effects.append(f"{strength} * sin({name} * {pick.uniform(1, 50)}::DOUBLE)")
         effects.append("0.6 * (d2 = 0 AND d3 = 1)::INT")
         rate = f"1 / (1 + exp(3.2 - ({' + '.join(effects)})))"
         return f"""

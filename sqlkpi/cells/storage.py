@@ -17,6 +17,8 @@ from sqlkpi.spec.column import ColumnType
 
 # With fewer, a glance costs more than it can save.
 _MANY_ROWS = 1_500_000
+# More seldom fit an array, and a glance at them is wasted.
+_MOST_KEYS = 6
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Storage:
 
     def array_scan(self, values: Sequence[exp.Expr]) -> ArrayScan | None:
         """A quick way to group many rows by values that are few."""
-        if len(values) < 2 or not (glances := self._glances(values)):
+        if not 2 <= len(values) <= _MOST_KEYS or not (glances := self._glances(values)):
             return None
         assert isinstance(self.engine, DuckDBEngine)
         return array_scan(self.engine, self._rows(), values, glances)

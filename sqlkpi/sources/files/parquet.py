@@ -20,7 +20,6 @@ from sqlkpi.sources.text.reading import Reading
 from sqlkpi.sources.text.spellings import Marks
 from sqlkpi.sources.typed import TypedColumns
 
-
 _ENDS_OF_BLOCKS = """
     SELECT if(bool_and(is_told), min(low), NULL), if(bool_and(is_told), max(high), NULL)
     FROM (
