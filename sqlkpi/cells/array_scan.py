@@ -26,7 +26,7 @@ class Glance(NamedTuple):
     values: int
     is_text: bool = False
     labels: tuple[str | None, ...] = ()
-    """Only for text that is stored with a dictionary. Other text is slow to cast."""
+    """Only for text that is stored with a dictionary. Other text is slow to look up."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,5 @@ def array_scan(
     if sum((size + 1).bit_length() for size in sizes) > bits:
         return None
     labels = {value: glance.labels for value, glance in glances.items() if glance.labels}
-    return ArrayScan(
-        engine, labels, bits, any(g.is_text and not g.labels for g in glances.values())
-    )
+    has_plain_text = any(glance.is_text and not glance.labels for glance in glances.values())
+    return ArrayScan(engine, labels, bits, has_plain_text)

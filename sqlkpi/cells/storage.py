@@ -19,6 +19,8 @@ from sqlkpi.spec.column import ColumnType
 _MANY_ROWS = 1_500_000
 # More seldom fit an array, and a glance at them is wasted.
 _MOST_KEYS = 6
+# They are tried in turn, and a column with more tends to have many that a glance misses.
+_MOST_LABELS = 150
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,7 @@ class Storage:
             if each not in texts:
                 yield Glance(seen)
                 continue
-            # The text of an ENUM cannot hold a NUL.
-            labels = tuple(label for label in seen or () if "\0" not in (label or ""))
+            labels = tuple(seen or ())
             # A lone label suggests rows that are sorted by it, so that most have another.
-            is_useful = layout == "DICTIONARY_VECTOR" and len(labels) > 1
+            is_useful = layout == "DICTIONARY_VECTOR" and 1 < len(labels) <= _MOST_LABELS
             yield Glance(len(labels), True, labels if is_useful else ())

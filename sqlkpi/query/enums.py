@@ -1,6 +1,6 @@
 """A GROUP BY over text, said with ENUMs of the labels that are expected.
 
-DuckDB casts a stored dictionary once rather than each row, and then counts into an array rather
+DuckDB looks up a stored dictionary once rather than each row, and then counts into an array rather
 than a hash table. That takes about half the time.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.calls import call
-from sqlkpi.query.names import as_own, is_missing, literal, own, when
+from sqlkpi.query.names import as_own, cast, is_missing, literal, own, when
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, grouped_by
 
@@ -31,17 +31,19 @@ def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> e
 
 
 def has_other_label(labels: Labels) -> exp.Expr:
-    return exp.or_(*map(is_missing, map(_as_enum, labels, labels.values())), copy=False)
+    return exp.or_(*map(is_missing, map(_place, labels, labels.values())), copy=False)
+
+
+def _place(text: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
+    """From 1. It finds a missing value too, where that is listed."""
+    return call("list_position", list(labels), text)
 
 
 def _as_enum(text: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:
-    value: exp.Expr = text.copy()
-    if None in labels:
-        # This gives a missing value a spelling of its own. COALESCE would be worked out by row.
-        value = call("concat_ws", "|", "", text)
-        labels = ["" if label is None else f"|{label}" for label in labels]
-    enum = exp.DataType(this=exp.DType.ENUM, expressions=list(map(literal, labels)))
-    return exp.TryCast(this=value, to=enum)
+    """By way of the place, as each cast that fails searches for the nearest label to suggest."""
+    places = [literal(str(at + 1)) for at in range(len(labels))]
+    enum = exp.DataType(this=exp.DType.ENUM, expressions=places)
+    return exp.TryCast(this=cast(_place(text, labels), "TEXT"), to=enum)
 
 
 def _label(enum: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:

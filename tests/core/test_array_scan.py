@@ -69,7 +69,7 @@ def test_every_label_is_counted(tmp_path, statements, form, early, late):
     filtered = visits.where("page IS DISTINCT FROM 'a'").tree(["page", "site"])
     assert leaves(filtered) == counted(frame[frame["page"] != "a"])
     assert leaves(visits.tree(["page", "site"])) == counted(frame)
-    assert any('"page" AS ENUM' in sql or '"page") AS ENUM' in sql for sql in statements)
+    assert any('"page") AS TEXT) AS ENUM' in sql for sql in statements)
 
 
 def test_gain_is_that_of_a_plain_scan(tmp_path):
@@ -99,10 +99,10 @@ def test_a_users_connection_keeps_its_collation_and_settings(tmp_path, statement
 
 @pytest.mark.parametrize("late", [[], [None, "new"]])
 def test_many_stored_rows_are_scored_as_scikit_learn_would(tmp_path, statements, late):
-    frame = visits_with([*AWKWARD[:-1], None], [])
+    frame = visits_with([*AWKWARD, None], [])
     frame["y"] = np.random.default_rng(1).random(ROWS) < frame["page"].rank(pct=True).fillna(0.2)
     model = sqlkpi.open(frame, kpi="y").train(["page", "site"])
-    new = visits_with(["a", "A", "|"], AWKWARD[:-1] + late)
+    new = visits_with(["a", "A", "|"], AWKWARD + late)
     scored = model.predict(stored(new, tmp_path, "file"))
     expected = model.to_sklearn().predict_proba(new)[:, 1]
     assert scored.df()["probability"].tolist() == pytest.approx(expected.tolist())
