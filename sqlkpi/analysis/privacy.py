@@ -48,6 +48,14 @@ class Privacy:
         are_several = len({group.only_visitor for group in personal}) > 1
         return are_several and 2 * sum(g.n for g in personal) > sum(g.n for g in groups)
 
+    def personal_values(self, dimension: Dimension) -> set[object]:
+        """Those that set one visitor apart from the others."""
+        if not self.visitors or dimension.edges is not None:
+            return set()
+        groups = self._large_groups(dimension.expression)
+        personal = {g.value for g in groups if g.only_visitor is not None} - {None}
+        return personal if personal and not self._is_about_one_visitor() else set()
+
     def segment(self, segment: Segment, stand_in: str, known: Iterable[Dimension] = ()) -> Segment:
         """A segment that is not small itself, with one `stand_in` for a dimension's rare values."""
         dimensions = {each.name: each for each in (*self._question.dimensions, *known)}
@@ -100,6 +108,11 @@ class Privacy:
             large.where(own("n") >= literal(self.min_n), copy=False)
             self._large[value] = list(map(_Group._make, reader.engine.fetch(large)))
         return self._large[value]
+
+    def _is_about_one_visitor(self) -> bool:
+        reader = self._question.reader
+        rows = reader.rows(self.visitors)
+        return reader.fetch_one(rows.select(rows.value(only_visitor(self.visitors))))[0] is not None
 
     def _is_id(self, dimension: Dimension) -> bool:
         is_named_so = dimension.name.casefold().endswith("id") and names_a_visitor(dimension.name)

@@ -110,3 +110,15 @@ def test_a_visitor_is_not_named_by_another_column(visits):
     assert {each.column for each in report.result.skipped} == {"converted", "user_id", "email"}
     one = sqlkpi.open(frame, kpi="converted", unit="user_id", where="user_id = 3")
     assert "Desktop" in every_form(one.report(by="device", model=False))
+
+
+@pytest.mark.parametrize("kpi", ["converted", "sum(converted)"])
+def test_a_value_that_one_visitor_alone_has_joins_other(visits, kpi):
+    frame = visits[["region", "device", "converted"]].assign(user_id=visits.index % 100)
+    frame.loc[frame.user_id == 7, "region"] = "secret"
+    report = sqlkpi.open(frame, kpi).report()
+    assert "secret" not in every_form(report)
+    explorer = report.result.explorer
+    [split] = [s for s in explorer.splits[0] if explorer.dimensions[s.dimension] == "region"]
+    named = frame.region.isin(split.values)
+    assert named.any() and explorer.nodes[split.other].n == (~named).sum()

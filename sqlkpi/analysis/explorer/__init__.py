@@ -14,7 +14,9 @@ from sqlkpi.analysis.explorer.planning import (
 )
 from sqlkpi.analysis.explorer.suggesting import split_gains
 from sqlkpi.analysis.gain import RANKABLE
+from sqlkpi.analysis.privacy import Privacy
 from sqlkpi.cells.question import Question
+from sqlkpi.engines.base import Row
 from sqlkpi.query.gain import gain_sums
 from sqlkpi.query.groupings import groupings_query
 from sqlkpi.query.rollup import node_sums, rollup_query
@@ -41,7 +43,8 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     masks = choose_sets(counts, n / max(min_n, 1), scanned, adds_up)
     terms = {name: question.terms[name] for name in sums}
     query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, MOST_SEGMENTS_A_SET)
-    plan = plan_nodes(reader.engine.fetch(query), len(dimensions), masks, min_n)
+    segments = _without_personal(reader.engine.fetch(query), question, min_n)
+    plan = plan_nodes(segments, len(dimensions), masks, min_n)
     nodes = (measuring.from_sums if adds_up else measuring.from_rows)(question, plan)
     gains: Mapping[tuple[int, int], float] = {}
     if kpi.kind in RANKABLE:
@@ -57,6 +60,15 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
         min_n=min_n,
         queries=lambda: [rollup_query(source, kpi, dimensions[:3], question.unit)],
     )
+
+
+def _without_personal(segments: Sequence[Row], question: Question, min_n: float) -> Sequence[Row]:
+    """A value that is one visitor's alone joins "other", as a small one does."""
+    privacy = Privacy(question, min_n, [question.unit] if question.unit else [])
+    for at, dimension in enumerate(question.dimensions, 1):
+        if personal := privacy.personal_values(dimension):
+            segments = [row for row in segments if row[at] not in personal]
+    return segments
 
 
 def _best_first(
