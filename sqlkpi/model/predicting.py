@@ -13,7 +13,7 @@ from sqlkpi.query.lookups import label_position
 from sqlkpi.query.names import as_own, column, is_missing, literal, own
 from sqlkpi.query.parse import split_list
 from sqlkpi.query.rows import one_if
-from sqlkpi.query.scoring import read_dimension, scored_query
+from sqlkpi.query.scoring import filtered_in_order, read_dimension, scored_query
 from sqlkpi.results.predictions import Unseen
 from sqlkpi.spec.column import ColumnType, require_name
 from sqlkpi.spec.model import Input, TreeModel
@@ -55,8 +55,11 @@ def scoring_for(
     readings = readings_of(model, reader)
     typed = reader.use()
     rows = replace(reader.source_rows(), origin=typed.query.subquery("source"))
-    relation = rows.select(*map(column, typed.columns)) if rows.filters else typed.query
     has_order = reader.engine.dialect == "duckdb"
+    if has_order and any(each.find(exp.Query) for each in rows.filters):
+        relation = filtered_in_order(rows, list(typed.columns))
+    else:
+        relation = rows.select(*map(column, typed.columns)) if rows.filters else typed.query
     texts = [each.dimension for each in model.inputs if each.dimension.type is ColumnType.TEXT]
     as_stored = [
         each.expression for each in texts if readings.get(each.expression.name) == each.expression

@@ -7,6 +7,7 @@ from sqlglot import exp
 from sqlkpi.query.leaves import is_quicker_looked_up, looked_up_leaf, walked_leaf
 from sqlkpi.query.lookups import comparable, inline_table, label_position
 from sqlkpi.query.names import as_own, cast, column, named, own
+from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
 from sqlkpi.spec.column import free_names, require_name
 from sqlkpi.spec.dimension import Dimension
@@ -74,6 +75,13 @@ def scored_query(
     table = inline_table("scores", ("node", "probability", "prediction"), scores)
     scored.append("joins", exp.Join(this=table, on=own("leaf").eq(own("node")), side="LEFT"))
     return steps.finish(scored.order_by(own(_ROW), copy=False) if in_order else scored)
+
+
+def filtered_in_order(rows: Rows, names: Sequence[str]) -> exp.Select:
+    """For a filter with a subquery. That is a join, which may give the subquery's order."""
+    number = as_own(exp.Window(this=exp.RowNumber()), _ROW)
+    numbered = Rows(rows.origin).select(exp.Star(), number).subquery("source", copy=False)
+    return Rows(numbered, rows.filters).select(*map(column, names)).order_by(own(_ROW), copy=False)
 
 
 def read_dimension(dimension: Dimension, readings: Mapping[str, exp.Expr]) -> exp.Expr:

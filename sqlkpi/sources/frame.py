@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.errors import InputError
 from sqlkpi.query import names as sql
 from sqlkpi.sources.base import SAMPLE_ROWS, Relation
 from sqlkpi.sources.frame_marks import layout_of, library_of, mark_of
@@ -66,11 +67,10 @@ class FrameSource:
         marks = dict(self._marks)
         frame = self._marked(list(marks))
         is_same = all(self._marks[name].result() == marks[name].result() for name in marks)
-        if is_same and layout == layout_of(frame):
-            self._layout = layout
-        else:
+        if not is_same or layout != layout_of(frame):
             self._version += 1
-            self._register(frame)
+        # Even the same values may have moved, and others may now lie where they were.
+        self._register(frame)
 
     def _marked(self, names: Sequence[str]) -> Any:
         """The frame as DuckDB should read it, with these columns in use too."""
@@ -94,8 +94,17 @@ def _readable(frame: Any, used: set[str]) -> Any:
 
             return readable(frame, used)
         case "polars":
-            import pyarrow
-
-            # Left to itself, DuckDB has polars copy every text column.
-            return pyarrow.table(frame)
+            return _as_arrow(frame)
     return frame
+
+
+def _as_arrow(polars_frame: Any) -> Any:
+    """Left to itself, DuckDB has polars copy every text column."""
+    try:
+        import pyarrow
+
+        return pyarrow.table(polars_frame)
+    except ImportError as error:
+        raise InputError("A polars frame is read through pyarrow: pip install pyarrow") from error
+    except ValueError as error:
+        raise InputError(f"Cannot read the polars frame. {error}") from error

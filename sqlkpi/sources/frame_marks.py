@@ -73,10 +73,18 @@ def _chunk_mark(chunk: Any) -> object:
         return object()
     if hasattr(chunk, "dictionary"):
         return _chunk_mark(chunk.indices), _chunk_mark(chunk.dictionary)
-    buffers = [each for each in chunk.buffers() if each is not None]
-    if "string" in str(chunk.type):
-        return _Place((chunk.offset, len(chunk), *(each.address for each in buffers)), chunk)
-    return chunk.offset, len(chunk), [xxh3_128_intdigest(each) for each in buffers]
+    start, end, buffers = chunk.offset, chunk.offset + len(chunk), chunk.buffers()
+    try:
+        widths = 1, chunk.type.bit_width
+    except ValueError:  # Text and bytes have no one width.
+        return _Place((start, end, *(each.address for each in buffers if each)), chunk)
+    # Only its own part: a thousand chunks may share one buffer.
+    parts = (
+        each[start * bits // 8 : (end * bits + 7) // 8]
+        for each, bits in zip(buffers, widths, strict=True)
+        if each
+    )
+    return start, end, list(map(xxh3_128_intdigest, parts))
 
 
 def _hashed(array: Any) -> int:

@@ -117,3 +117,18 @@ def test_a_column_named_like_storages_own(tmp_path, form, name):
     frame = visits_with(["a", "b"], ["c"]).assign(**{name: "text"})
     visits = sqlkpi.open(stored(frame, tmp_path, form), kpi="y", threads=2)
     assert leaves(visits.tree(["page", "site"])) == counted(frame)
+
+
+def test_footers_of_a_column_with_a_twin_in_another_case(tmp_path):
+    frame = pd.DataFrame({"page": ["a", "b"], "y": [1, 0], "Y": [7, 9]})
+    for name in ("1.parquet", "2.parquet"):
+        frame.to_parquet(tmp_path / name)
+    assert sqlkpi.open(tmp_path, kpi="y").tree(["page"]).kpi_kind == "rate"
+
+
+def test_scores_keep_their_order_under_a_filter_that_is_a_join():
+    frame = visits_with(["a", "b"], [])[:3000].assign(at=range(3000))
+    visits = sqlkpi.open(frame, kpi="y")
+    chosen = visits.where('"at" % 9 IN (SELECT 8 - range % 5 FROM range(300000))')
+    scored = visits.train(["page"]).predict(chosen).df()
+    assert scored["at"].tolist() == [at for at in range(3000) if at % 9 > 3]

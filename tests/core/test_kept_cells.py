@@ -1,6 +1,7 @@
 """Later questions read kept cells. They must answer as a fresh scan would."""
 
 import os
+import sys
 
 import duckdb
 import numpy as np
@@ -127,3 +128,37 @@ def test_an_unchanged_frame_is_scanned_once(form, statements):
     assert pages(visits) == [({}, 2, 0.5), ({"page": "a"}, 1, 1), ({"page": "b"}, 1, 0)]
     assert statements
     assert not [sql for sql in statements if "frame_" in sql]
+
+
+def test_a_column_whose_earlier_array_is_written_to():
+    frame = pd.DataFrame({"page": ["a", "b"], "y": [1, 0]})
+    visits = sqlkpi.open(frame, kpi="y")
+    assert root(visits.where("page = 'a'")) == (1, 1)
+    other = frame.copy(deep=False)
+    frame["y"] = frame["y"].copy()
+    other.loc[0, "y"] = 0
+    assert root(visits) == (2, 0.5)
+
+
+def test_batches_of_one_array_are_hashed_once_between_them(monkeypatch):
+    outcomes, hashed = np.zeros(1000, "int64"), []
+    batches = pa.table({"page": ["a"] * 1000, "y": outcomes}).to_batches(10)
+    visits = sqlkpi.open(pa.Table.from_batches(batches), kpi="y")
+    monkeypatch.setattr(
+        "sqlkpi.sources.frame_marks.xxh3_128_intdigest",
+        lambda part: hashed.append(len(part)) or bytes(part),
+    )
+    assert root(visits) == (1000, 0)
+    assert sum(hashed) == outcomes.nbytes
+    outcomes[-1] = 1
+    assert root(visits) == (1000, 0.001)
+
+
+def test_a_polars_frame_that_pyarrow_cannot_hand_over(monkeypatch):
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"page": ["a", "b"], "y": [1, 0]})
+    with pytest.raises(sqlkpi.Error, match="Cannot read the polars frame"):
+        root(sqlkpi.open(frame.with_columns(id=polars.lit(1, polars.Int128)), kpi="y"))
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(sqlkpi.Error, match="pip install pyarrow"):
+        root(sqlkpi.open(frame, kpi="y"))

@@ -28,7 +28,9 @@ _ENDS_OF_BLOCKS = """
             try_cast(stats_max_value AS HUGEINT) AS high_number,
             coalesce(low_number, try_cast(stats_min_value AS BOOLEAN)::INT) AS low,
             coalesce(high_number, try_cast(stats_max_value AS BOOLEAN)::INT) AS high,
-            low + high IS NOT NULL OR coalesce(stats_null_count = num_values, false) AS is_told
+            (low + high IS NOT NULL OR coalesce(stats_null_count = num_values, false))
+            -- Two names may differ only in case.
+            AND count(*) OVER (PARTITION BY file_name, row_group_id) = 1 AS is_told
         FROM blocks
     )
 """
