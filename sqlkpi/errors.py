@@ -1,9 +1,11 @@
 """Every failure sqlkpi reports, with the exit status the command gives for it."""
 
+import math
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import takewhile
+from numbers import Integral, Real
 
 
 class Error(Exception):
@@ -38,6 +40,14 @@ class LockedError(Error):
     """Another process held the database for longer than we were told to wait."""
 
     exit_status = 75
+
+
+def require_number(option: str, given: object, least: int, *, whole: bool = True) -> None:
+    """None stands for an option that was left out."""
+    is_number = isinstance(given, Integral if whole else Real)
+    if given is not None and not (is_number and least <= given < math.inf):  # type: ignore[operator]
+        kind = "whole number" if whole else "number"
+        raise UsageError(f"{option} takes a {kind} from {least} up, not {given!r}.")
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

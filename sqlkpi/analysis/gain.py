@@ -20,7 +20,7 @@ RANKABLE = (KpiKind.RATE, KpiKind.MEAN, KpiKind.RATIO, KpiKind.CLASSES)
 def check_ranking(rank_by: str, alpha: float) -> None:
     if rank_by not in RANKINGS:
         raise UsageError(f"There is no --rank-by {rank_by!r}. {suggest(rank_by, RANKINGS)}")
-    if not 0 < alpha <= 1:
+    if not (isinstance(alpha, int | float) and 0 < alpha <= 1):
         raise UsageError("--alpha takes a number above 0 and up to 1.")
 
 

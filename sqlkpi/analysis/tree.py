@@ -13,7 +13,7 @@ from sqlkpi.analysis import estimates
 from sqlkpi.analysis.choosing import usable
 from sqlkpi.analysis.folding import Pool, fit_screen, fold
 from sqlkpi.cells.question import Question
-from sqlkpi.errors import LimitError, UsageError, listing
+from sqlkpi.errors import LimitError, listing, require_number
 from sqlkpi.query.names import as_own, cast, own
 from sqlkpi.query.rollup import ESTIMATE, in_tree_order, node_sums, rollup_query, tree_steps
 from sqlkpi.query.rows import Rows
@@ -38,13 +38,9 @@ class Pruning:
     depth: int | None = None
 
     def __post_init__(self) -> None:
-        for option, value, least in (
-            ("--top", self.top, 1),
-            ("--min-n", self.min_n, 0),
-            ("--depth", self.depth, 0),
-        ):
-            if value is not None and value < least:
-                raise UsageError(f"{option} takes a number from {least} up.")
+        require_number("--top", self.top, 1)
+        require_number("--min-n", self.min_n, 0, whole=False)
+        require_number("--depth", self.depth, 0)
 
 
 def best_order(question: Question) -> Question:

@@ -13,7 +13,7 @@ from sqlkpi.api.training import Training
 from sqlkpi.cells.kept import KeptCells
 from sqlkpi.cells.scope import Scope
 from sqlkpi.engines.base import EngineOptions
-from sqlkpi.errors import UsageError, suggest
+from sqlkpi.errors import UsageError, require_number, suggest
 from sqlkpi.query.names import column, literal
 from sqlkpi.results.base import Table
 from sqlkpi.results.records import Records
@@ -30,8 +30,7 @@ class Dataset(Drilling, Searching, Explaining, Training, Publishing, Reporting):
 
     def rows(self, limit: int | None = 20) -> Answer[Records]:
         """The source's own rows. To see those under a node, filter by its `where` first."""
-        if limit is not None and limit < 0:
-            raise UsageError("--limit takes a number from 0 up.")
+        require_number("--limit", limit, 0)
         with self.scope.asking() as reader:
             query = reader.use(optional=reader.names).query.subquery("source")
             rows = replace(reader.source_rows(), origin=query)

@@ -1,6 +1,5 @@
 """Asks each verb in turn, from one scan of the source, and gathers the answers."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,7 +21,7 @@ from sqlkpi.cells.dimensions import By
 from sqlkpi.cells.question import Question
 from sqlkpi.cells.reader import Reader
 from sqlkpi.cells.scope import Scope
-from sqlkpi.errors import UsageError
+from sqlkpi.errors import UsageError, require_number
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.names import is_missing, literal, named
 from sqlkpi.query.periods import period_start
@@ -60,8 +59,7 @@ class _Held(Scope):
 
 def assemble(scope: Scope, request: Request) -> Report:
     min_n, timing = request.min_n, request.timing
-    if not 0 <= min_n < math.inf:
-        raise UsageError("--min-n takes a number from 0 up.")
+    require_number("--min-n", min_n, 0, whole=False)
     as_of = timing.as_of_day()
     if scope.time is None and (timing.given() or as_of):
         raise UsageError("--after and --as-of need --time, the date or timestamp of each row.")

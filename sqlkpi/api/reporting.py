@@ -40,20 +40,23 @@ class Reporting(Opened):
         as_of: str | dt.date | None = None,
         timezone: str = "UTC",
         week_start: str = "monday",
-        model: Trained | bool = True,
+        model: Answer[Trained] | Trained | bool = True,
     ) -> ReportAnswer:
         """Every verb's answer on one page, which is written to `output` if that is given.
 
         It shows nothing of a group with fewer than `min_n` rows, and no row from `as_of` on counts.
-        `model` is a trained model's result to show rather than train one, or False for none.
+        `model` is a trained model to show rather than train one, or False for none.
         """
         from sqlkpi.api.report_assembly import Request, assemble
 
         if output is not None:
             check_report_name(output)
             _refuse_overwriting(Path(output), self.scope.source)
+        shown = model.result if isinstance(model, Answer) else model
+        if not isinstance(shown, Trained | bool):
+            raise UsageError("model takes what train or load_model returns, or False for none.")
         timing = Timing(Calendar(period, timezone, week_start), before, after, as_of)
-        report = assemble(self.scope, Request(by, title, min_n, bins, timing, model))
+        report = assemble(self.scope, Request(by, title, min_n, bins, timing, shown))
         answer = ReportAnswer(report, report.dialect)
         if output is not None:
             answer.save(output)

@@ -32,7 +32,7 @@ class Searching(Opened):
 
         Pruning(top, min_n)
         check_ranking(RANKINGS[0], alpha)
-        if depth is not None and not 1 <= depth <= MOST_CONDITIONS:
+        if depth is not None and depth not in range(1, MOST_CONDITIONS + 1):
             raise UsageError(f"--depth takes a number from 1 to {MOST_CONDITIONS}.")
         fewest = FEWEST_ROWS if min_n is None else min_n
         search = Search(top, fewest, depth or MOST_CONDITIONS, alpha)

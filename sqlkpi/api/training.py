@@ -8,7 +8,7 @@ from sqlkpi.api.opened import Opened
 from sqlkpi.cells.dimensions import By, parse_dimensions
 from sqlkpi.cells.question import Question
 from sqlkpi.cells.reader import Reader
-from sqlkpi.errors import UsageError
+from sqlkpi.errors import require_number
 
 if TYPE_CHECKING:
     from sqlkpi.api.model import Model
@@ -42,13 +42,9 @@ class Training(Opened):
         from sqlkpi.store.database import default_db
         from sqlkpi.store.training import store_trained
 
-        for option, number, least in (
-            ("depth", depth, 0),
-            ("min-n", min_n, 0),
-            ("cells", cells, 2),
-        ):
-            if number is not None and not number >= least:
-                raise UsageError(f"--{option} takes a number from {least} up.")
+        require_number("--depth", depth, 0)
+        require_number("--min-n", min_n, 0, whole=False)
+        require_number("--cells", cells, 2)
         with self.scope.asking() as reader:
             question = self._question(reader, by, bins)
             model = train(question, Size(depth, min_n, not no_prune), split, cells)

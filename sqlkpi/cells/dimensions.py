@@ -79,7 +79,7 @@ def cut_numbers(
     reader: Reader, dimensions: Sequence[Dimension], n: exp.Expr, bins: int | None
 ) -> tuple[Dimension, ...]:
     """Numbers with many values become ranges that hold about equal sums of `n`."""
-    if bins is not None and not 0 <= bins <= limits.BINS:
+    if bins is not None and bins not in range(limits.BINS + 1):
         raise LimitError(f"--bins takes a number from 0 to {limits.BINS:,}.")
     if not reader.filters:
         has_many_values(reader, [each.expression for each in dimensions if may_be_cut(each, bins)])

@@ -14,6 +14,8 @@ _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".json": "json"}
 
 def check_report_name(path: str | os.PathLike[str]) -> str:
     """The format that the name asks for."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"A report's output is a file name, not {path!r}. Give dimensions as by=.")
     if (format := _FORMATS.get(Path(path).suffix.lower())) is None:
         raise UsageError(f"The name of a report, {path}, must end in one of {listing(_FORMATS)}.")
     return format

@@ -11,7 +11,7 @@ from typing import TypeVar
 from sqlkpi.cells.dimensions import By
 from sqlkpi.cells.scope import Scope
 from sqlkpi.engines.servers import is_server
-from sqlkpi.errors import InputError, UsageError
+from sqlkpi.errors import InputError, UsageError, require_number
 from sqlkpi.query.rows import ONE
 from sqlkpi.results.published import Published, PublishedObject
 from sqlkpi.results.segments import Segments
@@ -149,8 +149,7 @@ def unpublish(source: Source, db: object, name: str) -> Published:
 
 
 def _targets(source: Source, request: Request) -> tuple[object, Path | None]:
-    if request.min_n is not None and not request.min_n >= 0:
-        raise UsageError("--min-n takes a number from 0 up.")
+    require_number("--min-n", request.min_n, 0, whole=False)
     if not request.name.strip():
         raise UsageError("--name takes the prefix of what is stored, such as kpi.")
     db = chosen_db(source, request.db)

@@ -184,3 +184,28 @@ def test_the_source_is_never_overwritten(visits, tmp_path):
     with pytest.raises(sqlkpi.UsageError, match="overwrite"):
         sqlkpi.open(path, "converted").report(path, "device")
     assert path.read_bytes() == held
+
+
+def test_a_trained_model_is_shown_and_not_trained_again(visits):
+    opened = sqlkpi.open(visits, "converted")
+    report = opened.report(by="device", model=opened.train("region", depth=1, no_prune=True))
+    assert [rule.rule.split()[0] for rule in report.result.model.rules] == ["region"] * 2
+
+
+@pytest.mark.parametrize(
+    "verb, given",
+    [
+        ("report", {"output": ["device"]}),
+        ("report", {"model": "kpi"}),
+        ("report", {"min_n": "3"}),
+        ("tree", {"top": "3"}),
+        ("tree", {"by": "age", "bins": "3"}),
+        ("gain", {"alpha": "0.1"}),
+        ("segments", {"depth": "2"}),
+        ("train", {"depth": 2.5}),
+        ("rows", {"limit": "3"}),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_a_usage_error(visits, verb, given):
+    with pytest.raises(sqlkpi.UsageError):
+        getattr(sqlkpi.open(visits, "converted"), verb)(**given)
