@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlkpi.cells.reader import HEAD_ROWS, Reader
-from sqlkpi.query.names import column, count_distinct, double, is_present, own
+from sqlkpi.query.names import column, count_distinct, double, is_present, literal, own
 from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import one_if
 from sqlkpi.spec.column import ColumnType, words_of
@@ -16,6 +16,10 @@ _ID_WORDS = {"id", "uuid", "guid", "key"}
 _VISITORS = ("visitor", "user", "customer", "client", "member", "cookie", "anonymous", "account")
 # Below this many values, a column whose rows all differ may just be a small table's labels.
 _FEWEST_IDS = 20
+# The most that rounding moves a number, as a share of the step, with room for binary fractions.
+_HALF = 0.501
+
+GIVES_AWAY = "gives the outcome away"
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,11 @@ def find_candidates(reader: Reader, kpi_inputs: Sequence[exp.Expr], n: exp.Expr)
                 unit = name
         elif _is_id(reader, name, *in_head, n):
             reasons[name] = "id: nearly every row has its own value"
+    if len(kpi_inputs) == 2:
+        numbers = [
+            n for n in reader.names if n not in reasons and relation.columns[n].type.is_number
+        ]
+        reasons |= dict.fromkeys(_own_ratios(reader, numbers, *kpi_inputs), GIVES_AWAY)
     skipped = [Skipped(name, reasons[name]) for name in reader.names if name in reasons]
     return Candidates([name for name in reader.names if name not in reasons], skipped, unit)
 
@@ -68,6 +77,40 @@ def _head_counts(reader: Reader, names: Sequence[str]) -> list[tuple[int, int]]:
     counts = [*map(count_distinct, values), *(exp.Count(this=value.copy()) for value in values)]
     found = reader.fetch_one(exp.select(*counts).from_(reader.head(list(map(column, names)))))
     return list(zip(found[: len(names)], found[len(names) :], strict=True))
+
+
+def _own_ratios(
+    reader: Reader, names: Sequence[str], above: exp.Expr, below: exp.Expr
+) -> list[str]:
+    """The columns that hold each row's own ratio, perhaps rounded or as a percentage."""
+    ratio = double(above) / exp.Nullif(this=double(below), expression=literal(0))
+    gaps: dict[exp.Expr, str] = {
+        exp.Abs(this=double(column(name)) - ratio * scale): name
+        for name in names
+        for scale in (1, 100)
+    }
+
+    def match(new: Sequence[exp.Expr]) -> list[bool]:
+        widest = (exp.Max(this=own(f"value_{at}")) for at in range(len(new)))
+        in_head = reader.fetch_one(exp.select(*widest).from_(reader.head(new)))
+        return [
+            (seen or 0) <= _HALF and _is_rounding(reader, gap, column(gaps[gap]))
+            for gap, seen in zip(new, in_head, strict=True)
+        ]
+
+    found = reader.remembered_each("own ratio", list(gaps), match)
+    return [name for name, is_so in zip(gaps.values(), found, strict=True) if is_so]
+
+
+def _is_rounding(reader: Reader, gap: exp.Expr, number: exp.Expr) -> bool:
+    """Rounding goes to a step of at most 1, and of at most the mean one between the values."""
+    rows = reader.rows([gap, number])
+    held = double(rows.value(number))
+    span = exp.Max(this=held.copy()) - exp.Min(this=held.copy())
+    found = rows.select(exp.Max(this=rows.value(gap)), span, count_distinct(held))
+    widest, width, distinct = reader.fetch_one(found)
+    # A flag that parts high rates from low ones would pass for a rate rounded to 0 or 1.
+    return distinct > 2 and widest is not None and widest <= _HALF * min(width / (distinct - 1), 1)
 
 
 def names_a_visitor(name: str) -> bool:

@@ -121,3 +121,20 @@ def test_a_real_effect_spread_over_sparse_values_is_found():
     x = random.integers(0, 300, 15_000)
     frame = pd.DataFrame({"page_id": x, "y": random.random(15_000) < np.where(x < 60, 0.06, 0.01)})
     assert sqlkpi.open(frame, kpi="y").gain(["page_id"]).rows[0]["p_value"] < 0.001
+
+
+def test_a_column_that_is_each_rows_own_ratio_is_skipped():
+    random = np.random.default_rng(0)
+    sessions = random.integers(0, 40, 6000)
+    engaged = pd.Series(random.binomial(sessions, random.uniform(0.2, 0.8, 6000)))
+    rate = engaged / sessions
+    own = {"exact": rate, "rounded": rate.round(1), "percent": (100 * rate).round()}
+    strong = {
+        "near": rate + random.normal(0, 0.03, 6000),
+        "is_high": (rate > 0.5) * 1,
+        "at_first": rate.where(rate.index < 5000, 0.5),
+    }
+    frame = pd.DataFrame({"sessions": sessions, "engaged": engaged, **own, **strong})
+    gain = sqlkpi.open(frame, "sum(engaged) / sum(sessions)").gain().result
+    assert {each.dimension for each in gain.gains} == strong.keys()
+    assert {e.column for e in gain.skipped if e.reason == "gives the outcome away"} == own.keys()
