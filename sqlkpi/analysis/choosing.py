@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from sqlkpi.analysis.scoring import Scores, score
+from sqlkpi.cells.candidates import GIVES_AWAY
 from sqlkpi.cells.dimensions import By
 from sqlkpi.cells.question import Question, ask
 from sqlkpi.cells.reader import Reader
@@ -29,7 +30,9 @@ def named_or_chosen(
 ) -> Question:
     """The dimensions in `by`, or else every usable column."""
     question = ask(reader, kpi, by, bins=bins, also=also)
-    return question if by is not None else usable(question)[0]
+    # The verb itself refuses an aggregate, which --by would not help.
+    is_settled = by is not None or question.kpi.kind is KpiKind.AGGREGATE
+    return question if is_settled else usable(question)[0]
 
 
 def usable(question: Question) -> tuple[Question, Scores]:
@@ -37,7 +40,7 @@ def usable(question: Question) -> tuple[Question, Scores]:
     if question.kpi.kind is KpiKind.AGGREGATE:
         raise UsageError(
             f"{question.kpi.text} does not add up, so columns cannot be ranked for it. "
-            "Use tree, and name them with --by."
+            "Name the dimensions with --by."
         )
     scored = question
     if question.kpi.kind is KpiKind.SUM:
@@ -59,4 +62,4 @@ def _flaw(gain: DimensionGain, scores: Scores) -> str | None:
     if gain.n_values <= 1:
         return "constant"
     settles = scores.impurity and gain.gain >= _SETTLED_SHARE * scores.impurity
-    return "gives the outcome away" if settles and gain.p_value < _SETTLED_P_VALUE else None
+    return GIVES_AWAY if settles and gain.p_value < _SETTLED_P_VALUE else None

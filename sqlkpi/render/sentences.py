@@ -30,7 +30,7 @@ def verdict(why: Why) -> str:
     """Whether the change is real, and where it lies."""
     if why.change is None:
         return "There is nothing to compare."
-    count = len(why.causes)
+    count = len(why.causes) + why.unlisted
     segments = "one segment" if count == 1 else f"{count} segments"
     if why.everywhere:
         if count:

@@ -49,6 +49,8 @@ class Why(Result):
     """Whether most of the change is a shift that all segments share."""
     causes: tuple[Cause, ...] = ()
     """Largest effect first."""
+    unlisted: int = 0
+    """How many more causes were found than `--top` lets through."""
     breakdown: tuple[Cause, ...] = ()
     """If one was asked for: a rate and a mix effect for each segment, level by level. These are
     then the rows, and each level adds up to the change."""

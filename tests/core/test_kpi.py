@@ -116,3 +116,8 @@ def test_the_last_file_can_make_a_rate_a_mean(tmp_path, has_statistics, later, k
     last.to_parquet(tmp_path / "2.parquet", write_statistics=has_statistics)
     tree = sqlkpi.open(tmp_path, kpi="y").tree([])
     assert (tree.kpi_kind, tree.rows[0]["kpi"]) == (kind, kpi)
+
+
+def test_tree_asks_for_dimensions_where_it_cannot_choose_them(cases):
+    with pytest.raises(sqlkpi.UsageError, match=r"for it\. Name the dimensions with --by"):
+        sqlkpi.open(cases / "distinct.csv", kpi="count(distinct visitor)").tree()

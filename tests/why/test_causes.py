@@ -223,3 +223,13 @@ def test_the_parts_of_a_strong_cause_do_not_crowd_out_one_city(make_visits):
         ("rate", {"price": {"min": 0.7, "max": None}, "device": "mobile"}),
         ("rate", {"city": "city3"}),
     ]
+
+
+def test_top_shortens_the_list_but_not_the_count(make_visits):
+    def chance(rows):
+        return np.where(rows.is_after, rows.region.map({"Pune": 0.05}).fillna(0.2), 0.2) + np.where(
+            rows.is_after & (rows.region == "Goa") & (rows.device == "tablet"), 0.2, 0
+        )
+
+    answer = why(make_visits(chance), top=1)
+    assert len(answer.rows) == 1 and "2 segments stand out" in repr(answer)

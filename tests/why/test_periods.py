@@ -55,7 +55,7 @@ def said(answer, words):
 def test_the_last_complete_period(rows, asked, after, is_left_out):
     answer = why(rows, **asked)
     assert answer.period_after == after
-    assert said(answer, "unfinished") == is_left_out
+    assert said(answer, "unfinished, so it is not compared") == is_left_out
     assert not said(answer, "incomplete")
 
 

@@ -72,7 +72,7 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
     for renaming in checks.renamings(cube.values, whole, min_n):
         reader.note(checks.renaming_note(renaming))
         causes = checks.without_renamed(causes, renaming)
-    causes = causes[: request.top]
+    found, causes = len(causes), causes[: request.top]
     result = Why(
         kpi=question.kpi,
         before=whole.kpi(kind, 0),
@@ -85,6 +85,7 @@ def explain(reader: Reader, kpi: str, request: Request) -> Why:
         significant=is_significant,
         everywhere=account.everywhere,
         causes=tuple(causes),
+        unlisted=found - len(causes),
         skipped=skipped,
     )
     if request.breakdown is not None and is_defined:
@@ -111,7 +112,7 @@ def _question(
 ) -> Question:
     form = kpi_form(reader, kpi)
     # In a table of totals, a plain dimension can all but settle a sum, and is no leak.
-    choose = ask if form.is_aggregate or (form.is_sum and form.base is None) else named_or_chosen
+    choose = ask if form.is_sum and form.base is None else named_or_chosen
     question = choose(reader, kpi, by, bins=bins, also=[comparison.clock.time])
     question.kpi.require("why", *_SERVED)
     return question

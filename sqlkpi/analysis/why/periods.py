@@ -104,7 +104,7 @@ def _latest(reader: Reader, calendar: Calendar, days: Days) -> tuple[Period, Per
     if last > after.last_day:
         reader.note(
             f"The {calendar.period} that starts on {after.end.date()} is unfinished, "
-            "so it is left out."
+            "so it is not compared."
         )
     return before, after
 
