@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from itertools import accumulate
 
 from sqlglot import exp
 
@@ -11,9 +10,7 @@ from sqlkpi.query.conditions import value_condition
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.query.names import grouped, is_missing, is_present, literal
 from sqlkpi.spec.model import Input, TreeModel
-from sqlkpi.spec.segment import Range, value_label
-
-_LONGEST_LIST = 32
+from sqlkpi.spec.segment import Range, short_list, value_label
 
 
 @dataclass(frozen=True)
@@ -126,11 +123,7 @@ class Rules:
                 values, says_missing = (*values, *[None] * (had_missing > allowed.missing)), ""
         if len(values) == 1:
             return f"{name} {'=' if verb == 'in' else '≠'} {value_label(values[0])}{says_missing}"
-        lengths = accumulate(len(value_label(value)) + 2 for value in values[:_LONGEST_LIST])
-        named = max(sum(length <= _LONGEST_LIST for length in lengths), 1)
-        more = f" and {len(values) - named:,} more" if len(values) > named + 1 else ""
-        listed = value_label(values[:named] if more else values)
-        return f"{name} {verb} ({listed}{more}){says_missing}"
+        return f"{name} {verb} ({short_list(values)}){says_missing}"
 
 
 def _allowed(each: Input, span: Span) -> Allowed:

@@ -153,3 +153,8 @@ def test_values_picked_for_being_unusual_are_no_reason_to_split(rate):
     city = pd.Series(random.integers(0, 1_500, 90_000)).astype(str)
     frame = pd.DataFrame({"city": "city" + city, "converted": random.random(len(city)) < rate})
     assert len(sqlkpi.open(frame, "converted").tree(["city"], auto=True).rows) == 1
+
+
+def test_a_range_with_the_missing_values_reads_plainly(real_data):
+    tree = sqlkpi.open(real_data / "titanic.csv", "Survived").tree(auto=True)
+    assert "Age >= 10 or missing" in repr(tree)

@@ -181,3 +181,12 @@ def test_alike_values_are_one_finding_and_leave_room_for_others():
     assert (first["n"], first["kpi"]) == pytest.approx((len(outcomes), outcomes.mean()))
     named = sorted(value for row in others for value in row["segment"].values())
     assert named == ["device1", *offers]
+
+
+def test_the_terminal_shortens_a_long_list_and_the_data_keeps_it():
+    frame = pd.DataFrame({"town": [f"town{at % 60:02}" for at in range(30_000)]})
+    chance = np.where(frame.town < "town15", 0.4, 0.1)
+    frame["y"] = np.random.default_rng(0).random(len(frame)) < chance
+    answer = sqlkpi.open(frame, "y").segments("town")
+    assert len(answer.result.best[0].segment["town"]) == 15
+    assert "and 11 more)" in " ".join(repr(answer).split())

@@ -24,7 +24,7 @@ def draw(result: Segments) -> RenderableType:
             rows.append([Text(heading, f"bold {colour}"), *[""] * (len(headers) - 1)])
         rows += (
             [
-                text(segment_label(finding.segment)),
+                text(segment_label(finding.segment, short=True)),
                 words.number(finding.n),
                 words.kpi_value(kpi, finding.kpi),
                 Text(words.interval(kpi, finding.ci_low, finding.ci_high), "dim"),
