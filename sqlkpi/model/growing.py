@@ -9,10 +9,12 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sqlkpi.model.cells import Cells
 from sqlkpi.model.encoding import encoded, features_of
-from sqlkpi.model.outcomes import Floats, Means, added_up, means
+from sqlkpi.model.outcomes import Floats, Ints, Means, added_up, means
 
 _MOST_LEAVES = 512
 _MOST_UNPRUNED_LEAVES = 10_000
+# Shares move in proportion, so each round closes only most of the gap.
+_BALANCING_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,18 @@ class Grown:
             for child in (self.left[level], self.right[level]):
                 share = (pull / (sizes[child] + pull))[:, None]
                 found[child] += share * (found[level] - found[child])
+            self._balance(found, level, sizes)
         return found
+
+    def _balance(self, found: Floats, parents: Ints, sizes: Floats) -> None:
+        """Moves siblings together until they average to their parent, as the smaller was drawn
+        further. Otherwise a rare outcome, which gathers in small nodes, is predicted too seldom."""
+        pair = self.left[parents], self.right[parents]
+        for _ in range(_BALANCING_ROUNDS):
+            left, right = (found[child] * sizes[child, None] for child in pair)
+            mean = (left + right) / sizes[parents, None]
+            for child in pair:
+                found[child] = self.outcome.stepped(found[child], found[parents] - mean, mean)
 
     def _trust_in_splits(self, cells: Cells, sizes: Floats) -> Floats:
         found = np.ones(self.tree.node_count)
