@@ -63,19 +63,21 @@ def verdict(model: TreeModel) -> list[str]:
     if not scores.n:
         notes.append("There are too few rows to hold any out, so the model is untested.")
     elif not model.evaluation.beats_constant:
-        notes.append(_no_better(scores))
+        notes.append(_unproven(scores))
     if len(model.nodes) == 1:
         notes.append("The tree has no split, so every row gets the same prediction.")
     return notes
 
 
-def _no_better(scores: Scores) -> str:
+def _unproven(scores: Scores) -> str:
     name, loss, baseline = "log loss", scores.log_loss, scores.baseline_log_loss
     if loss is None:
         name, loss, baseline = "error", scores.rmse, scores.baseline_rmse
-    but = ", beyond what chance would give" if (loss or 0) < (baseline or 0) * (1 - 1e-9) else ""
+    how, but = "no better than", ""
+    if (loss or 0) < (baseline or 0) * (1 - 1e-9):
+        how, but = "below", ", but that lead could be chance"
     return (
-        f"The held-out {name} ({loss:.4g}) is no better than a constant's ({baseline:.4g}){but}. "
+        f"The held-out {name} ({loss:.4g}) is {how} a constant's ({baseline:.4g}){but}. "
         "Do not rely on this model."
     )
 

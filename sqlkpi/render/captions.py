@@ -139,7 +139,7 @@ def model_verdict(model: ModelSummary) -> str:
     if not model.holdout.n:
         return "There are too few rows to test a model on."
     if not model.beats_constant:
-        return "On rows that it had not seen, a decision tree did no better than a constant guess."
+        return "On rows it had not seen, a decision tree did not clearly beat a constant guess."
     opening = f"A decision tree sorts the {counted(model.kpi)} into {model.leaves:,} groups."
     top = next((band for band in model.bands if band.share >= 0.15), None)
     if top is None or top.captured is None or not top.share < top.captured <= 1:

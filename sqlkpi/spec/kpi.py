@@ -41,12 +41,12 @@ class Kpi:
                 f"{self.text} holds classes ({listing(self.classes)}), and {verb} needs a number. "
                 f"Say which one counts, as in --kpi {_for_shell(example.sql('duckdb'))}"
             )
-        served = " or a ".join(kind.value for kind in kinds)
-        what = "a sum" if self.kind is KpiKind.SUM else f"a {self.kind.value}"
+        served = " or ".join(", ".join(f"a {kind.value}" for kind in kinds).rsplit(", ", 1))
+        what = f"a {self.kind.value}"
         if self.kind is KpiKind.AGGREGATE:
             what = "an aggregate that does not add up"
         raise UsageError(
-            f"{verb} needs a {served}, and {self.text} is {what}. "
+            f"{verb} needs {served}, and {self.text} is {what}. "
             "Name a column for its rate or mean, or use tree with --by."
         )
 

@@ -8,7 +8,7 @@ from benchmarks.model_quality import ours, public_sets
 from sqlkpi.jobs.samples import teaching_sample
 from tests.model.made import BY, visits
 
-NO_BETTER = "no better than a constant's"
+WARNING = "Do not rely on this model"
 
 
 def learnt(model):
@@ -77,8 +77,8 @@ def test_an_unpruned_tree_learns_the_teaching_sample_by_heart():
         model = sample.train(list(fresh)[:-1], no_prune=True)
         own.append(model.metrics["train"]["accuracy"])
         new.append((model.predict(fresh).df().prediction == fresh.will_convert).mean())
-        warned += NO_BETTER in " ".join(sample.train(list(fresh)[:-1]).notes)
-        assert NO_BETTER in " ".join(model.notes)
+        warned += WARNING in " ".join(sample.train(list(fresh)[:-1]).notes)
+        assert "no better than a constant's" in " ".join(model.notes)
     assert np.mean(own) == pytest.approx(0.98, abs=0.015)
     assert np.mean(new) == pytest.approx(0.5, abs=0.04)
     assert warned >= 11
@@ -114,7 +114,7 @@ def test_holding_out_by_unit_exposes_a_tree_that_only_recognises_visitors(cells)
     assert sqlkpi.open(frame, "y").train("screen", cells=cells).metrics["holdout"]["auc"] > 0.9
     by_unit = sqlkpi.open(frame, "y", unit="who").train("screen", cells=cells)
     assert by_unit.metrics["holdout"]["n"] % 10 == 0
-    assert NO_BETTER in " ".join(by_unit.notes)
+    assert WARNING in " ".join(by_unit.notes)
 
 
 @pytest.mark.parametrize("cells", [None, 2])
@@ -162,7 +162,8 @@ def test_awkward_names(cases):
 @pytest.mark.parametrize(
     ("kpi", "where", "options", "message"),
     [
-        ("sum(spend)", None, {}, "train needs a rate"),
+        ("sum(spend)", None, {}, "train needs a rate, a mean or a set of classes"),
+        ("median(spend)", None, {}, "train needs a rate"),
         ("converted", "age > 500", {}, "No row"),
         ("converted", None, {"split": "unit"}, "--unit"),
         ("converted", None, {"depth": -1}, "--depth"),
@@ -178,3 +179,17 @@ def test_default_quality_beats_a_grid_searched_tree(real_data):
     grid_searched = np.array([0.930, 0.851, 0.828])
     assert found.mean() > grid_searched.mean()
     assert (found > grid_searched - 0.01).all()
+
+
+def test_a_lead_that_could_be_chance_is_not_called_no_better():
+    frame = pd.DataFrame({"plan": ["a", "b"] * 30, "y": [0, 1] * 19 + [1, 0] * 11})
+    model = sqlkpi.open(frame, "y").train("plan", no_prune=True)
+    held, notes = model.metrics["holdout"], " ".join(model.notes)
+    assert held["log_loss"] < held["baseline_log_loss"]
+    assert "could be chance" in notes and "no better" not in notes
+
+
+def test_probabilities_average_to_the_rate_on_the_training_rows(real_data):
+    bank = pd.read_csv(real_data / "bank.csv", sep=";")
+    scored = sqlkpi.open(bank, "y").train().predict().df()
+    assert scored.probability.mean() == pytest.approx((bank.y == "yes").mean(), abs=0.0005)
