@@ -1,9 +1,7 @@
 """DuckDB: a private in-memory database that attaches files, or the user's own connection."""
 
-import re
 import shutil
 import tempfile
-import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
@@ -23,8 +21,10 @@ import duckdb
 from sqlglot import exp
 
 from sqlkpi.engines.base import EngineOptions, Row
+from sqlkpi.engines.duckdb_errors import message_of, translated
+from sqlkpi.engines.duckdb_files import attach
 from sqlkpi.engines.waiting import interruptibly, progress_listener
-from sqlkpi.errors import Error, InputError, LockedError, UsageError
+from sqlkpi.errors import Error, LockedError, UsageError
 from sqlkpi.query import names
 from sqlkpi.query.dialects import to_sql
 from sqlkpi.spec.column import Column, ColumnType
@@ -36,9 +36,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
 
-# Without this, a file made by DuckDB 2.0 cannot be opened by a 1.4 or 1.5 client.
-_STORAGE_VERSION = "v1.4.0"
-_LOCK_POLL_SECONDS = 0.1
 
 _TYPE_IDS = {
     ColumnType.BOOLEAN: "boolean",
@@ -52,10 +49,6 @@ _TYPE_IDS = {
     ColumnType.NESTED: "struct list array map union variant",
 }
 _TYPES = {type_id: kind for kind, ids in _TYPE_IDS.items() for type_id in ids.split()}
-
-
-class BadRowsError(InputError):
-    """A query met rows that it could not parse or convert."""
 
 
 class DuckDBEngine:
@@ -97,7 +90,7 @@ class DuckDBEngine:
         try:
             connection = duckdb.connect(config=config)
         except duckdb.Error as error:
-            raise UsageError(f"Check --memory-limit and --threads. {_message(error)}") from error
+            raise UsageError(f"Check --memory-limit and --threads. {message_of(error)}") from error
         polled = progress_listener.get() is not None
         connection.execute(
             "SET TimeZone = 'UTC'; SET enable_progress_bar_print = false; "
@@ -116,7 +109,7 @@ class DuckDBEngine:
         return self._run(query, Connection.df)
 
     def describe(self, query: exp.Query) -> list[Column]:
-        with _translated():
+        with translated():
             relation = self._connection.sql(to_sql(query))
             return list(map(_column, relation.columns, relation.types))
 
@@ -174,7 +167,7 @@ class DuckDBEngine:
 
     def register(self, name: str, frame: object) -> None:
         """A DataFrame or Arrow table as the view `name`, read in place."""
-        with _translated():
+        with translated():
             self._connection.register(name, frame)
         self._frames[name] = frame
 
@@ -211,7 +204,7 @@ class DuckDBEngine:
             yield catalog
             return
         catalog = f"_sqlkpi_file_{len(self._catalogs)}"
-        if self._attach(path, catalog, write):
+        if attach(self._connection, path, catalog, write, self.options.wait):
             try:
                 yield catalog
             finally:
@@ -223,42 +216,6 @@ class DuckDBEngine:
     def _catalog_of(self, path: Path) -> str | None:
         files = self.fetch("SELECT database_name, path FROM duckdb_databases() WHERE path <> ''")
         return next((name for name, file in files if Path(file).resolve() == path), None)
-
-    def _attach(self, path: Path, catalog: str, write: bool) -> bool:
-        """False when another connection of this process has the file."""
-        mode = "READ_WRITE" if write else "READ_ONLY"
-        if write and not path.exists():
-            self._create(path)
-        statement = f"ATTACH {to_sql(names.literal(str(path)))} AS {catalog} (TYPE duckdb, {mode})"
-        deadline = time.monotonic() + self.options.wait
-        while True:
-            try:
-                self._connection.execute(statement)
-                return True
-            except duckdb.ResourceInUseException:
-                return False
-            except duckdb.Error as error:
-                if "Could not set lock" not in str(error):
-                    raise InputError(f"Cannot open {path}. {_message(error)}") from error
-                if time.monotonic() >= deadline:
-                    raise _locked(path, error, self.options.wait) from error
-                time.sleep(_LOCK_POLL_SECONDS)
-
-    def _create(self, path: Path) -> None:
-        """Whole or not at all: a database cut short in its first blocks never opens again."""
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".sqlkpi-", dir=path.parent) as folder:
-                draft = Path(folder) / "new.duckdb"
-                with _translated():
-                    config: dict[str, Any] = {"storage_compatibility_version": _STORAGE_VERSION}
-                    duckdb.connect(draft, config=config).close()
-                if not path.exists():
-                    # The log of a deleted database would be replayed into this one.
-                    path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
-                    _place(draft, path)
-        except OSError as error:
-            raise Error(f"Cannot create {path}: {error.strerror}.") from error
 
     @contextmanager
     def _joined(self, path: Path) -> Iterator[None]:
@@ -287,7 +244,7 @@ class DuckDBEngine:
     def _run(self, statement: exp.Expr | str, collect: Callable[[Connection], T]) -> T:
         sql = statement if isinstance(statement, str) else to_sql(statement)
         connection = self._connection
-        with _translated():
+        with translated():
             return interruptibly(
                 lambda: collect(connection.execute(sql)),
                 connection.interrupt,
@@ -304,48 +261,9 @@ def is_connection(source: object) -> bool:
     return isinstance(source, Connection)
 
 
-def _place(draft: Path, path: Path) -> None:
-    """Unlike a rename, a link leaves alone a database that another process has just made."""
-    try:
-        path.hardlink_to(draft)
-    except OSError:
-        if not path.exists():
-            draft.rename(path)
-
-
 def _column(name: str, sql_type: Any) -> Column:
     if sql_type.id.endswith("with time zone") and sql_type.id.startswith("timestamp"):
         return Column(name, ColumnType.TIMESTAMPTZ, str(sql_type))
     members = sql_type.children if sql_type.id == "struct" else []
     fields = tuple(_column(*member) for member in members)
     return Column(name, _TYPES.get(sql_type.id, ColumnType.OTHER), str(sql_type), fields)
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
-        raise UsageError(_message(error)) from error
-    except (duckdb.DataError, duckdb.InvalidInputException) as error:
-        raise BadRowsError(_message(error)) from error
-    except duckdb.OutOfMemoryException as error:
-        raise Error(
-            f"Out of memory: raise --memory-limit or lower --threads. {str(error).splitlines()[0]}"
-        ) from error
-    except duckdb.Error as error:
-        raise (BadRowsError if "GZIP" in str(error) else Error)(_message(error)) from error
-
-
-def _message(error: duckdb.Error) -> str:
-    """DuckDB's words, without its prefix and its excerpt of SQL that the user never wrote."""
-    text = re.sub(r"^[A-Za-z ]+ Error: ", "", str(error))
-    return re.split(r"\n+LINE \d+:|\n\s*Candidate functions", text)[0].strip()
-
-
-def _locked(path: Path, error: duckdb.Error, waited: float) -> LockedError:
-    holder = re.search(r"held in (.+?\(PID \d+\))", str(error))
-    return LockedError(
-        f"{path} is locked by {holder[1] if holder else 'another process'}, "
-        f"and still was after {waited:g} s. Close it there, or wait longer with --wait SECONDS."
-    )

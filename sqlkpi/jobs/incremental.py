@@ -10,7 +10,7 @@ from typing import TypeVar
 from sqlglot import exp
 
 from sqlkpi import __version__
-from sqlkpi.engines.duckdb import BadRowsError
+from sqlkpi.engines.duckdb_errors import BadRowsError
 from sqlkpi.errors import Error, InputError
 from sqlkpi.jobs.config import Config
 from sqlkpi.jobs.in_play import InPlay, columns_in_play

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from sqlkpi.engines.duckdb import BadRowsError, DuckDBEngine
+from sqlkpi.engines.duckdb import DuckDBEngine
+from sqlkpi.engines.duckdb_errors import BadRowsError
 from sqlkpi.query import names as sql
 from sqlkpi.query.calls import call
 from sqlkpi.sources.base import COPIES, Relation
