@@ -36,6 +36,11 @@ def code(axis: int) -> exp.Column:
     return own(f"code_{axis}")
 
 
+def as_code(number: exp.Expr, most: int) -> exp.Expr:
+    """In the smallest type, as a wide table has as many cells as rows."""
+    return cast(number, "TINYINT" if most < 2**7 else "SMALLINT" if most < 2**15 else "INT")
+
+
 def values_query(rows: Rows, dimension: Dimension, terms: Terms, most: int) -> exp.Select:
     """Any `most` of the values, each with its `n`."""
     query = grouped_by(rows, {"value": dimension_key(dimension)}, {"n": terms["n"]})
@@ -85,8 +90,8 @@ def coded_query(
             found = _looked_up(query, name, keys[axis])
         else:
             found = exp.Coalesce(this=own(name), expressions=[literal(len(dimension.edges) + 1)])
-        size = "SMALLINT" if len(keys[axis]) < 2**15 else "INT"
-        query.select(as_own(cast(found, size), code(axis).name), copy=False)
+        most = max(len(keys[axis]), len(dimension.edges or ()) + 1)
+        query.select(as_own(as_code(found, most), code(axis).name), copy=False)
     if unit is None and not regroup:
         return query.select(*(as_own(or_zero(own(name)), name) for name in sums), copy=False)
     query.select(*(as_own(or_zero(each.this), each.alias) for each in summed(sums)), copy=False)

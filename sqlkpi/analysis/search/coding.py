@@ -12,9 +12,11 @@ from sqlglot import exp
 
 from sqlkpi.analysis.search.axes import LARGEST_VALUES, UNUSUAL_VALUES, Axis, Conditions, axis_of
 from sqlkpi.cells.question import Question
+from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.errors import InputError, LimitError
 from sqlkpi.query.coded import (
     CODED,
+    as_code,
     code,
     coded_query,
     leading_values_query,
@@ -39,6 +41,9 @@ MOST_BRANCHES = 20_000
 _MOST_GROUPED = 8
 # Past this, grouping by that many takes far more memory than the codes of the rows do.
 _MOST_REGROUPED_ROWS = 500_000
+_FEW_READERS = 8
+# DuckDB then counts a shared cross table into an array, rather than a hash table.
+_ARRAY_BITS = 15
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Coded:
     origin: exp.Table
     definition: exp.Select | None
     """What `origin` stands for, where the engine could not keep it."""
+    is_large: bool
+    """Whether it is kept with a cell for each of many rows."""
     _rests: dict[int, list[object]] = field(default_factory=dict)
 
     def select(self, *nodes: exp.Expr) -> exp.Select:
@@ -62,7 +69,28 @@ class Coded:
                 this=self.definition.copy(), alias=exp.TableAlias(this=self.origin.this)
             )
             query.set("with_", exp.With(expressions=[first, *query.ctes]))
-        return self.question.reader.engine.arrays(query)
+        engine = self.question.reader.engine
+        if not self.is_large or not isinstance(engine, DuckDBEngine):
+            return engine.arrays(query)
+        with engine.setting("perfect_ht_threshold", _ARRAY_BITS):
+            return engine.arrays(query)
+
+    @contextmanager
+    def step(self, name: str, query: exp.Select, readers: int, is_cheap: bool) -> Iterator[exp.CTE]:
+        """`query` over the cells, as a step for queries that read it so many times in all.
+
+        DuckDB reads a table three times as fast as its own copy of a step, so each reader works
+        out a cheap step anew, and many readers of many cells get a table.
+        """
+        engine, alias = self.question.reader.engine, exp.TableAlias(this=own_table(name).this)
+        if not self.is_large or readers <= _FEW_READERS or (kept := engine.keep(query)) is None:
+            is_cheap = is_cheap and self.definition is None
+            yield exp.CTE(this=query, alias=alias, materialized=False if is_cheap else None)
+            return
+        try:
+            yield exp.CTE(this=exp.select("*").from_(kept.copy()), alias=alias, materialized=False)
+        finally:
+            engine.release(kept)
 
     def tally(self, part: int, key: exp.Expr, where: exp.Expr | None = None) -> exp.Select:
         return tally(part, key, self.sums, self.origin, where)
@@ -106,7 +134,8 @@ class Coded:
         if not self.axes[axis].is_cut:
             return code(axis)
         starts = self.axes[axis].bands[1:-1]
-        return dimension_key(Dimension("band", code(axis), ColumnType.INTEGER, starts))
+        band = dimension_key(Dimension("band", code(axis), ColumnType.INTEGER, starts))
+        return as_code(band, len(starts))
 
     def segment(self, conditions: Conditions) -> Segment:
         return {
@@ -151,9 +180,9 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
     query = coded_query(rows, dimensions, keys, terms, question.unit, regroup=regroup)
     kept = engine.keep(query)
     try:
-        yield Coded(
-            question, axes, sums, contrast, kept or own_table(CODED), None if kept else query
-        )
+        origin, definition = (kept, None) if kept else (own_table(CODED), query)
+        is_large = bool(kept) and not is_narrow and not is_small
+        yield Coded(question, axes, sums, contrast, origin, definition, is_large)
     finally:
         if kept is not None:
             engine.release(kept)

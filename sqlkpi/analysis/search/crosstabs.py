@@ -29,25 +29,22 @@ def crosstabs(
     coded: Coded, crossings: Sequence[Crossing], terms: Mapping[str, exp.Expr] | None = None
 ) -> Iterator[tuple[Crossing, Floats]]:
     """For each crossing, the sums (or those of `terms`) by the bands of each of its axes."""
-    # DuckDB reads kept cells three times as fast as its own copy of a step.
-    is_inlined = terms is None and coded.definition is None
+    is_cheap = terms is None
     terms = terms or {name: own(name) for name in coded.sums}
-    for batch in _batches(coded, _shared(coded, crossings)):
-        bands = {axis: f"band_{axis}" for axis in sorted({axis for t in batch for axis in t})}
-        selected = [as_own(coded.band(axis), name) for axis, name in bands.items()]
-        banded = coded.select(*selected, *map(as_own, terms.values(), terms))
-        shapes = [shape_of(coded, table) for table in batch]
-        parts = [
-            tally(at, place([bands[a] for a in table], shapes[at]), [*terms], own_table("banded"))
-            for at, table in enumerate(batch)
-        ]
-        step = exp.CTE(this=banded, alias=exp.TableAlias(this=own_table("banded").this))
-        step.set("materialized", False if is_inlined else None)
-        found = coded.tallies(parts, list(map(prod, shapes)), step)
-        for (table, served), shape, flat in zip(batch.items(), shapes, found, strict=True):
-            for crossing in served:
-                others = tuple(at + 1 for at, axis in enumerate(table) if axis not in crossing)
-                yield crossing, flat.reshape(-1, *shape).sum(axis=others)
+    tables = _shared(coded, crossings)
+    bands = {axis: f"band_{axis}" for axis in sorted({axis for each in tables for axis in each})}
+    selected = [as_own(coded.band(axis), name) for axis, name in bands.items()]
+    banded = coded.select(*selected, *map(as_own, terms.values(), terms))
+    with coded.step("banded", banded, len(tables), is_cheap) as step:
+        for batch in _batches(coded, tables):
+            shapes = [shape_of(coded, table) for table in batch]
+            places = map(place, ([bands[axis] for axis in table] for table in batch), shapes)
+            parts = [tally(at, key, [*terms], own_table("banded")) for at, key in enumerate(places)]
+            found = coded.tallies(parts, list(map(prod, shapes)), step.copy())
+            for (table, served), shape, flat in zip(batch.items(), shapes, found, strict=True):
+                for crossing in served:
+                    others = tuple(at + 1 for at, axis in enumerate(table) if axis not in crossing)
+                    yield crossing, flat.reshape(-1, *shape).sum(axis=others)
 
 
 def _shared(coded: Coded, crossings: Sequence[Crossing]) -> dict[Crossing, list[Crossing]]:
