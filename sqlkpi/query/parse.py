@@ -106,6 +106,8 @@ def _nesting(root: exp.Expr) -> int:
 
 
 def _own_columns(root: exp.Expr) -> list[exp.Column]:
+    if isinstance(root, exp.Column):
+        return [root]
     nodes = root.walk(bfs=False, prune=lambda node: isinstance(node, exp.Query))
     return [node for node in nodes if isinstance(node, exp.Column)]
 

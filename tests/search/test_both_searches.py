@@ -28,6 +28,13 @@ def findings(result):
     return [row for row in result.rows if row["segment"]]
 
 
+def test_the_way_for_large_wide_tables_changes_nothing(search, shop, monkeypatch):
+    expected = approximately(search(shop).rows)
+    for limit in ("_MOST_GROUPED", "_MOST_REGROUPED_ROWS", "_FEW_READERS"):
+        monkeypatch.setattr(f"sqlkpi.analysis.search.coding.{limit}", 0)
+    assert search(shop).rows == expected
+
+
 def test_order_weights_and_totals_change_nothing(search, shop):
     expected = approximately(search(shop).rows)
     assert search(shop.sample(frac=1, random_state=0)).rows == expected
