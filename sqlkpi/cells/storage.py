@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from sqlglot import exp
@@ -10,7 +11,7 @@ from sqlkpi.cells.array_scan import ArrayScan, Glance, array_scan
 from sqlkpi.engines.base import Engine, Row
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.query.calls import call
-from sqlkpi.query.names import count_distinct
+from sqlkpi.query.names import count_distinct, literal, stacked
 from sqlkpi.query.rows import Rows
 from sqlkpi.sources.base import Relation
 from sqlkpi.spec.column import ColumnType
@@ -21,6 +22,7 @@ _MANY_ROWS = 1_500_000
 _MOST_KEYS = 6
 # They are tried in turn, and a column with more tends to have many that a glance misses.
 _MOST_LABELS = 150
+_LEAST_SHARED = 0.6
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Storage:
 
     @property
     def _is_at_hand(self) -> bool:
-        return self.relation.sample is not None and self.relation.tally is None
+        return self.relation.samples is not None and self.relation.tally is None
 
     def _rows(self) -> int:
         if "stored rows" not in self.facts:
@@ -81,19 +83,32 @@ class Storage:
         return {each: known[each] for each in columns}
 
     def _glance_at(self, columns: Sequence[exp.Column]) -> Iterator[Glance]:
-        assert self.relation.sample is not None
+        assert self.relation.samples is not None
         texts = {c for c in columns if self.relation.columns[c.name].sql_type == "VARCHAR"}
-        looks: list[exp.Expr] = []
-        for each in columns:
-            listed = call("list", exp.Distinct(expressions=[each.copy()]))
-            looks.append(listed if each in texts else count_distinct(each.copy()))
-            looks.append(exp.Max(this=call("vector_type", each)))
-        [found] = self.engine.fetch(Rows(self.relation.sample.subquery("glanced")).select(*looks))
-        for each, seen, layout in zip(columns, found[::2], found[1::2], strict=True):
-            if each not in texts:
-                yield Glance(seen)
-                continue
-            labels = tuple(seen or ())
-            # A lone label suggests rows that are sorted by it, so that most have another.
-            is_useful = layout == "DICTIONARY_VECTOR" and 1 < len(labels) <= _MOST_LABELS
-            yield Glance(len(labels), True, labels if is_useful else ())
+
+        def look(at: int, sample: exp.Select) -> exp.Select:
+            query = Rows(sample.subquery("glanced", copy=False)).select(literal(at))
+            for each in columns:
+                listed = call("list", exp.Distinct(expressions=[each.copy()]))
+                query.select(listed if each in texts else count_distinct(each.copy()), copy=False)
+                query.select(exp.Max(this=call("vector_type", each)), copy=False)
+            return query
+
+        looks = starmap(look, enumerate(self.relation.samples(self._rows())))
+        found = sorted(self.engine.fetch(stacked(list(looks))))
+        first, last = found[0], found[-1]
+        for each, early, late, layout in zip(
+            columns, first[1::2], last[1::2], first[2::2], strict=True
+        ):
+            if each in texts:
+                yield _of_text(early or [], late or [], layout == "DICTIONARY_VECTOR")
+            else:
+                yield Glance(max(early, late))
+
+
+def _of_text(early: list[str | None], late: list[str | None], has_dictionary: bool) -> Glance:
+    labels = tuple(dict.fromkeys([*early, *late]))
+    # Where the labels drift, or the rows are sorted by them, most rows have yet others.
+    is_steady = len({*early} & {*late}) > _LEAST_SHARED * len(labels)
+    is_useful = has_dictionary and is_steady and len(labels) <= _MOST_LABELS
+    return Glance(len(labels), True, labels if is_useful else ())

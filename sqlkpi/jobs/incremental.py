@@ -96,7 +96,7 @@ class RememberedFiles(FileSource):
 
     def _scan(self, paths: Sequence[Path], store: FileCells) -> None:
         try:
-            store.add(union_all(list(map(self._cells, paths))))
+            store.add(sql.stacked(list(map(self._cells, paths))))
         except BadRowsError:
             # Singly, to learn which file it is and to mend the way it is read.
             for path in paths:
@@ -147,7 +147,3 @@ def batches(paths: Sequence[Path]) -> list[Sequence[Path]]:
 
 def fingerprint(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
-
-
-def union_all(queries: Sequence[exp.Select]) -> exp.Query:
-    return exp.union(*queries, distinct=False, copy=False) if len(queries) > 1 else queries[0]

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlkpi.cells.scope import Scope
 from sqlkpi.jobs.config import ModelTable
 from sqlkpi.jobs.config_file import Job
-from sqlkpi.jobs.incremental import RememberedFiles, batches, fingerprint, union_all
+from sqlkpi.jobs.incremental import RememberedFiles, batches, fingerprint
 from sqlkpi.model.predicting import scoring_for
 from sqlkpi.query import names as sql
 from sqlkpi.query.dialects import to_sql
@@ -106,7 +106,7 @@ class Scorer:
             source.typed_rows(path, names).select(sql.named(sql.literal(str(path)), file))
             for path in paths
         ]
-        rows = Rows(union_all(files).subquery("files", copy=False), self._filters)
+        rows = Rows(sql.stacked(files).subquery("files", copy=False), self._filters)
         relation = rows.select(*map(sql.column, [*names, file]))
         scoring = replace(self._scoring, relation=relation, keep=[*self._scoring.keep, file])
         return with_made_at(scoring.query(in_order=False), self._made_at)

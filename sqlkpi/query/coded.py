@@ -18,6 +18,7 @@ from sqlkpi.query.names import (
     or_zero,
     own,
     own_table,
+    stacked,
     when,
 )
 from sqlkpi.query.rows import Rows
@@ -148,10 +149,6 @@ def tally(
     if where is not None:
         query.where(where, copy=False)
     return query.group_by(literal(2), copy=False)
-
-
-def stacked(queries: Sequence[exp.Select]) -> exp.Query:
-    return exp.union(*queries, distinct=False, copy=False) if queries[1:] else queries[0]
 
 
 def level_query(

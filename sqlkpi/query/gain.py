@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.dialects import prepared
-from sqlkpi.query.names import as_own, cast, first_of, grouped, literal, own, own_table
+from sqlkpi.query.names import as_own, cast, first_of, grouped, literal, own, own_table, stacked
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import (
@@ -85,15 +85,13 @@ def score_values(steps: Steps, kpi: Kpi, inflation: float = 1.0) -> Steps:
         from_values(as_own(literal(label), "class"), scaled(count, "n"))
         for label, count in class_sums(kpi).items()
     ]
-    steps.add("class_counts", _stacked(counts))
+    steps.add("class_counts", stacked(counts))
     return steps.apply("class_shares").apply("entropy").apply("information_gain")
 
 
 def _value_sums(names: Sequence[str], sums: Sequence[str]) -> exp.Query:
     named = list(zip(key_names(len(names)), names, strict=True))
-    return _stacked(
-        [_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)]
-    )
+    return stacked([_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)])
 
 
 def _by_each(named: Sequence[tuple[str, str]], sums: Sequence[str]) -> exp.Select:
@@ -106,7 +104,3 @@ def _by_each(named: Sequence[tuple[str, str]], sums: Sequence[str]) -> exp.Selec
     sets = exp.GroupingSets(expressions=[exp.Tuple(expressions=[own(key)]) for key, _ in named])
     query.set("group", exp.Group(expressions=[sets]))
     return query.from_(own_table("keyed_rows"), copy=False)
-
-
-def _stacked(queries: Sequence[exp.Select]) -> exp.Query:
-    return exp.union(*queries, distinct=False, copy=False) if queries[1:] else queries[0]

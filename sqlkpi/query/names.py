@@ -140,6 +140,10 @@ def is_present(node: exp.Expr) -> exp.Expr:
     return exp.Not(this=is_missing(node))
 
 
+def stacked(queries: Sequence[exp.Select]) -> exp.Query:
+    return exp.union(*queries, distinct=False, copy=False) if queries[1:] else queries[0]
+
+
 def or_zero(node: exp.Expr) -> exp.Expr:
     """`node` becomes part of the result."""
     return exp.Coalesce(this=node, expressions=[literal(0)])

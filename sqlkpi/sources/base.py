@@ -13,7 +13,7 @@ from sqlkpi.spec.column import Column
 
 COPIES = "_sqlkpi_copies"
 """In a tally, how many of the source's rows a row stands for."""
-SAMPLE_ROWS = 8192
+SAMPLE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,23 @@ class Relation:
     """Why `query` runs only in this process, so that it can be neither printed nor made a view."""
     follows_new_files: bool = True
     """False where `query` lists today's files, as a glob could misread those that come later."""
-    sample: exp.Select | None = None
-    """About SAMPLE_ROWS of `query`'s, where those and the count cost next to nothing."""
+    samples: Callable[[int], Sequence[exp.Select]] | None = None
+    """Given the number of rows: SAMPLE_ROWS from the start of `query`, then perhaps from its end.
+    None unless those and that number cost next to nothing."""
     recorded_ends: Callable[[str], exp.Select] | None = None
     """A query for a column of integers' least and greatest, or NULLs, where DuckDB's own MIN and
     MAX would read it."""
 
-    def sampled(self, row_number: str, *conditions: exp.Expr) -> "Relation":
-        """With a sample by storage's own row number. A LIMIT would hide how text is stored."""
-        return replace(self, sample=self.query.where(own(row_number) < SAMPLE_ROWS, *conditions))
+    def sampled(self, row_number: str, files: int = 1) -> "Relation":
+        """With samples by storage's own row number. A LIMIT would hide how text is stored."""
+
+        def samples(rows: int) -> list[exp.Select]:
+            first = self.query.where(own(row_number) < SAMPLE_ROWS)
+            if files > 1:
+                return [first.where(own("file_index").eq(at)) for at in (0, files - 1)]
+            return [first, self.query.where(own(row_number) >= rows - SAMPLE_ROWS)]
+
+        return replace(self, samples=samples)
 
 
 class Source(Protocol):

@@ -58,7 +58,8 @@ class FrameSource:
             self._register(self._marked(new))
         relation = self._columns.relation(names)
         if library_of(self._frame):
-            relation = replace(relation, sample=relation.query.from_(sql.table(self._sample_view)))
+            query, first = relation.query, sql.table(self._sample_view)
+            relation = replace(relation, samples=lambda _: [query.from_(first.copy())])
         return replace(relation, unshareable="a data frame lives only in this process")
 
     def _look_again(self) -> None:
@@ -67,10 +68,13 @@ class FrameSource:
         marks = dict(self._marks)
         frame = self._marked(list(marks))
         is_same = all(self._marks[name].result() == marks[name].result() for name in marks)
-        if not is_same or layout != layout_of(frame):
+        if is_same and layout == layout_of(frame):
+            # Even the same values may have moved, and others may now lie where they were.
+            self.engine.register(self._view, frame)
+            self._layout = layout
+        else:
             self._version += 1
-        # Even the same values may have moved, and others may now lie where they were.
-        self._register(frame)
+            self._register(frame)
 
     def _marked(self, names: Sequence[str]) -> Any:
         """The frame as DuckDB should read it, with these columns in use too."""

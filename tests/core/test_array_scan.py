@@ -1,4 +1,4 @@
-"""Many stored rows are grouped by ENUMs of the labels in the first. No other label may be lost."""
+"""Many stored rows are grouped by ENUMs of the labels in a few. No other label may be lost."""
 
 import duckdb
 import numpy as np
@@ -17,9 +17,10 @@ def small_is_many(monkeypatch):
 
 
 def visits_with(early, late):
+    """The `late` labels are in none of the rows that are glanced at."""
     rng = np.random.default_rng(0)
-    pages = [*rng.choice(np.array(early, object), ROWS // 2)]
-    pages += [*rng.choice(np.array(early + late, object), ROWS // 2)]
+    pages = rng.choice(np.array(early, object), ROWS)
+    pages[ROWS // 2 : -ROWS // 4] = rng.choice(np.array(early + late, object), ROWS // 4)
     sites = rng.choice(["x", "y"], ROWS)
     return pd.DataFrame({"page": pages, "site": sites, "y": rng.integers(0, 2, ROWS)})
 
@@ -70,6 +71,14 @@ def test_every_label_is_counted(tmp_path, statements, form, early, late):
     assert leaves(filtered) == counted(frame[frame["page"] != "a"])
     assert leaves(visits.tree(["page", "site"])) == counted(frame)
     assert any('"page") AS TEXT) AS ENUM' in sql for sql in statements)
+
+
+@pytest.mark.parametrize("form", ["file", "files", "table"])
+def test_sorted_labels_are_not_guessed(tmp_path, statements, form):
+    frame = visits_with([f"page {at:02}" for at in range(40)], []).sort_values("page")
+    visits = sqlkpi.open(stored(frame, tmp_path, form), kpi="y", threads=2)
+    assert leaves(visits.tree(["page", "site"])) == counted(frame)
+    assert not any('"page") AS TEXT) AS ENUM' in sql for sql in statements)
 
 
 def test_gain_is_that_of_a_plain_scan(tmp_path):

@@ -20,13 +20,12 @@ from sqlkpi.query.coded import (
     code,
     coded_query,
     leading_values_query,
-    stacked,
     tally,
     values_query,
     within,
 )
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.names import own_table
+from sqlkpi.query.names import own_table, stacked
 from sqlkpi.query.rollup import node_sums
 from sqlkpi.query.rows import Rows
 from sqlkpi.spec.column import ColumnType

@@ -64,8 +64,7 @@ class ParquetTable:
     def relation(self, names: Sequence[str]) -> Relation:
         relation = self._relation(self._columns, self._globs, names)
         if {"file_row_number", "file_index"}.isdisjoint(map(str.lower, self.names())):
-            first_and_last = sql.own("file_index").isin(0, len(self._paths) - 1)
-            relation = relation.sampled("file_row_number", first_and_last)
+            relation = relation.sampled("file_row_number", len(self._paths))
         if len(self._paths) > 1:
             relation = replace(relation, recorded_ends=self._recorded_ends)
         return replace(relation, follows_new_files=self._patterns is not None)
