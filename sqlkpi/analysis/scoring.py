@@ -24,11 +24,11 @@ class Scores:
 
 
 def score(question: Question, *, keep: bool = True) -> Scores:
-    """Without `keep`, a scan leaves cells behind only where that is the quicker way."""
+    """Without `keep`, a scan leaves no cells behind, which is quicker if nothing follows."""
     if not question.dimensions:
         return Scores([])
     kpi, clustering = question.kpi, question.clustering
-    rows = question.rows(keep=question.has_quick_cells() or (keep and question.has_few_cells()))
+    rows = question.rows(keep=keep and question.has_few_cells())
     steps = gain_steps(rows, kpi, question.dimensions, question.unit, clustering.inflation)
     sums = [*gain_sums(kpi), *(["pairs"] if question.unit else [])]
     # Values with equal sums are listed once, so that an id sends back a few rows, not millions.

@@ -24,7 +24,6 @@ _GUESSED_VALUES = 12
 
 class Glance(NamedTuple):
     values: int
-    is_text: bool = False
     labels: tuple[str | None, ...] = ()
     """Only for text that is stored with a dictionary. Other text is slow to look up."""
 
@@ -34,8 +33,6 @@ class ArrayScan:
     engine: DuckDBEngine
     labels: Labels
     bits: int
-    has_plain_text: bool
-    """Whether DuckDB will need a hash table after all."""
 
     def keep(self, rows: Rows, keys: Terms, terms: Terms) -> exp.Table:
         """`grouped_by`, in a kept table."""
@@ -64,5 +61,4 @@ def array_scan(
     if sum((size + 1).bit_length() for size in sizes) > bits:
         return None
     labels = {value: glance.labels for value, glance in glances.items() if glance.labels}
-    has_plain_text = any(glance.is_text and not glance.labels for glance in glances.values())
-    return ArrayScan(engine, labels, bits, has_plain_text)
+    return ArrayScan(engine, labels, bits)

@@ -73,14 +73,6 @@ class Question:
         merged.from_(with_pairs(cells).subquery("paired", copy=False), copy=False)
         return merged.group_by(*map(own, keys), copy=False)
 
-    def has_quick_cells(self) -> bool:
-        """Whether grouping by all the dimensions at once is quicker than by each alone."""
-        values = list(map(dimension_key, self.dimensions))
-        if self.unit or self.reader.has_cells(values, list(self.terms.values())):
-            return False
-        scan = self.reader.storage(*values).array_scan(values)
-        return scan is not None and not scan.has_plain_text
-
     def has_few_cells(self) -> bool:
         values = list(map(dimension_key, self.dimensions))
         if self.reader.has_cells(values, list(self.terms.values())):

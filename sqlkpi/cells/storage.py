@@ -111,4 +111,4 @@ def _of_text(early: list[str | None], late: list[str | None], has_dictionary: bo
     # Where the labels drift, or the rows are sorted by them, most rows have yet others.
     is_steady = len({*early} & {*late}) > _LEAST_SHARED * len(labels)
     is_useful = has_dictionary and is_steady and len(labels) <= _MOST_LABELS
-    return Glance(len(labels), True, labels if is_useful else ())
+    return Glance(len(labels), labels if is_useful else ())

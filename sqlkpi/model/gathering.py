@@ -67,8 +67,9 @@ def _unmerged(
     reader, dimensions, terms = question.reader, question.dimensions, sums_of(question, outcome)
     keys = [comparable(d) if d.edges is None else dimension_key(d) for d in dimensions]
     keys += [holdout.part] if holdout.part else []
-    if not holdout.part and question.has_quick_cells():
-        reader.cells(list(map(dimension_key, dimensions)), list(terms.values()))
+    values = list(map(dimension_key, dimensions))
+    if not holdout.part and reader.storage(*values).array_scan(values):
+        reader.cells(values, list(terms.values()))
     is_kept = reader.has_cells(keys, list(terms.values()))
     if keys and size > most and not is_kept and _head_has_more(question, keys, most):
         return None

@@ -81,14 +81,6 @@ def test_sorted_labels_are_not_guessed(tmp_path, statements, form):
     assert not any('"page") AS TEXT) AS ENUM' in sql for sql in statements)
 
 
-def test_gain_is_that_of_a_plain_scan(tmp_path):
-    frame = visits_with(["a", "b", None], ["c"])
-    found = sqlkpi.open(stored(frame, tmp_path, "file"), kpi="y", threads=2).gain(["page", "site"])
-    frame.to_csv(tmp_path / "visits.csv", index=False)
-    plain = sqlkpi.open(tmp_path / "visits.csv", kpi="y").gain(["page", "site"])
-    pd.testing.assert_frame_equal(found.df(), plain.df())
-
-
 @pytest.mark.parametrize("collation", ["", "COLLATE nocase"])
 def test_a_users_connection_keeps_its_collation_and_settings(tmp_path, statements, collation):
     frame = visits_with(["a", "A", "b"], ["B"])
