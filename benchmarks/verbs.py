@@ -90,7 +90,7 @@ def run(shape: Shape) -> dict[str, float]:
             works = {"Python": partial(in_python, verb, shape, folder)}
             if verb in _VIEWS:
                 works["view"] = partial(from_view, _VIEWS[verb], folder)
-            found = race(works, rounds=1, warm_up=shape.rows <= 10_000_000)
+            found = race(works, rounds=1, warm_up=whole.seconds < 10)
             others = "".join(f"{timing.seconds:8.2f} s" for timing in found.values())
             print(f"  {verb:<10}{whole.seconds:11.2f} s{whole.peak_mb:6.0f} MB{others}", flush=True)
     return {verb: timing.seconds for verb, timing in commands.items()}

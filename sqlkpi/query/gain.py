@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.dialects import prepared
-from sqlkpi.query.names import as_own, cast, first_of, grouped, literal, own, own_table, stacked
+from sqlkpi.query.names import (
+    as_own,
+    cast,
+    double,
+    first_of,
+    grouped,
+    literal,
+    own,
+    own_table,
+    stacked,
+)
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.steps import Steps
 from sqlkpi.query.sums import (
@@ -55,13 +65,18 @@ def gain_steps(
     """Passes through `value_sums`, and ends in a step with GAIN_COLUMNS and `entropy`."""
     sums, steps = gain_sums(kpi), Steps()
     terms = {name: term for name, term in terms_of(kpi).items() if name in sums}
-    if unit is None:
+    is_0_or_1 = kpi.kind is KpiKind.RATE and not (kpi.base or rows.weight or unit)
+    if is_0_or_1:
+        # Counted and added as it is, which is quicker than making two doubles of each row.
+        outcome = as_own(rows.value(kpi.outcome), "outcome")
+        steps.add("keyed_rows", keyed_rows(rows, dimensions, {}).select(outcome, copy=False))
+    elif unit is None:
         steps.add("keyed_rows", keyed_rows(rows, dimensions, terms))
     else:
         steps.add("keyed_rows", with_pairs(cells_query(rows, dimensions, terms, unit)))
         sums.append("pairs")
     names = tuple(dimension.name for dimension in dimensions)
-    steps.add("value_sums", prepared(_value_sums, names, tuple(sums)))
+    steps.add("value_sums", prepared(_value_sums, names, tuple(sums), is_0_or_1))
     return score_values(steps, kpi, inflation)
 
 
@@ -89,18 +104,26 @@ def score_values(steps: Steps, kpi: Kpi, inflation: float = 1.0) -> Steps:
     return steps.apply("class_shares").apply("entropy").apply("information_gain")
 
 
-def _value_sums(names: Sequence[str], sums: Sequence[str]) -> exp.Query:
+def _value_sums(names: Sequence[str], sums: Sequence[str], is_0_or_1: bool) -> exp.Query:
+    totals = summed(sums)
+    if is_0_or_1:
+        counts = (double(each(this=own("outcome"))) for each in (exp.Count, exp.Sum))
+        totals = list(map(as_own, counts, sums))
     named = list(zip(key_names(len(names)), names, strict=True))
-    return stacked([_by_each(named[at : at + _BATCH], sums) for at in range(0, len(named), _BATCH)])
+    return stacked(
+        [_by_each(named[at : at + _BATCH], totals) for at in range(0, len(named), _BATCH)]
+    )
 
 
-def _by_each(named: Sequence[tuple[str, str]], sums: Sequence[str]) -> exp.Select:
+def _by_each(named: Sequence[tuple[str, str]], totals: Sequence[exp.Expr]) -> exp.Select:
     """One scan counts by each dimension in turn."""
     name = first_of([(exp.Grouping(expressions=[own(key)]).eq(0), literal(n)) for key, n in named])
     texts = [cast(own(key), "TEXT") for key, _ in named]
     value = exp.Coalesce(this=texts[0], expressions=texts[1:]) if texts[1:] else texts[0]
     place = {"node": literal(0), "dimension": name, "value": value}
-    query = exp.select(*map(as_own, place.values(), place), *summed(sums), copy=False)
+    query = exp.select(
+        *map(as_own, place.values(), place), *(each.copy() for each in totals), copy=False
+    )
     sets = exp.GroupingSets(expressions=[exp.Tuple(expressions=[own(key)]) for key, _ in named])
     query.set("group", exp.Group(expressions=[sets]))
     return query.from_(own_table("keyed_rows"), copy=False)
