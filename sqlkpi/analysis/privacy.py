@@ -12,9 +12,9 @@ from sqlglot import exp
 from sqlkpi.cells.candidates import names_a_visitor
 from sqlkpi.cells.question import Question
 from sqlkpi.query.lookups import comparable
-from sqlkpi.query.names import as_own, cast, column, first_of, literal, own
+from sqlkpi.query.names import as_own, column, literal, own
 from sqlkpi.query.parse import columns_in
-from sqlkpi.query.sums import grouped_by
+from sqlkpi.query.sums import grouped_by, only_visitor
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.model import Input, TreeModel
 from sqlkpi.spec.segment import Range, Segment
@@ -48,13 +48,13 @@ class Privacy:
         are_several = len({group.only_visitor for group in personal}) > 1
         return are_several and 2 * sum(g.n for g in personal) > sum(g.n for g in groups)
 
-    def personal_values(self, dimension: Dimension) -> set[object]:
-        """Those that set one visitor apart from the others."""
-        if not self.visitors or dimension.edges is not None:
-            return set()
-        groups = self._large_groups(dimension.expression)
-        personal = {g.value for g in groups if g.only_visitor is not None} - {None}
-        return personal if personal and not self._is_about_one_visitor() else set()
+    def hides_lone_visitors(self) -> bool:
+        """Not where groups of one row are shown, or where all the rows are one visitor's."""
+        if not self.visitors or self.min_n <= 1:
+            return False
+        reader = self._question.reader
+        rows = reader.rows(self.visitors)
+        return reader.fetch_one(rows.select(rows.value(only_visitor(self.visitors))))[0] is None
 
     def segment(self, segment: Segment, stand_in: str, known: Iterable[Dimension] = ()) -> Segment:
         """A segment that is not small itself, with one `stand_in` for a dimension's rare values."""
@@ -109,11 +109,6 @@ class Privacy:
             self._large[value] = list(map(_Group._make, reader.engine.fetch(large)))
         return self._large[value]
 
-    def _is_about_one_visitor(self) -> bool:
-        reader = self._question.reader
-        rows = reader.rows(self.visitors)
-        return reader.fetch_one(rows.select(rows.value(only_visitor(self.visitors))))[0] is not None
-
     def _is_id(self, dimension: Dimension) -> bool:
         is_named_so = dimension.name.casefold().endswith("id") and names_a_visitor(dimension.name)
         return is_named_so or dimension.expression in self.visitors
@@ -132,13 +127,3 @@ class Privacy:
         if not is_alike or self._is_id(dimension):
             return None
         return replace(dimension, expression=comparable(dimension))
-
-
-def only_visitor(visitors: Sequence[exp.Expr]) -> exp.Expr:
-    """An aggregate: the visitor that all of a group's rows belong to, or NULL."""
-    branches: list[tuple[exp.Expr, exp.Expr]] = []
-    for visitor in visitors:
-        first, last = (end(this=cast(visitor, "TEXT")) for end in (exp.Min, exp.Max))
-        is_known = exp.Count(this=visitor.copy()).eq(exp.Count(this=exp.Star()))
-        branches.append((first.eq(last).and_(is_known), first))
-    return first_of(branches) if branches else cast(exp.Null(), "TEXT")

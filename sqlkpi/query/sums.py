@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.names import as_own, grouped, is_missing, is_present, literal, own
+from sqlkpi.query.names import as_own, cast, first_of, grouped, is_missing, is_present, literal, own
 from sqlkpi.query.rows import ONE, Rows, one_if
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import Kpi, KpiKind
@@ -103,3 +103,13 @@ def with_pairs(unit_cells: exp.Select) -> exp.Select:
 
 def _times(left: exp.Expr, right: exp.Expr) -> exp.Expr:
     return exp.Mul(this=grouped(left), expression=grouped(right))
+
+
+def only_visitor(visitors: Sequence[exp.Expr]) -> exp.Expr:
+    """An aggregate: the visitor that all of a group's rows belong to, or NULL."""
+    branches: list[tuple[exp.Expr, exp.Expr]] = []
+    for visitor in visitors:
+        first, last = (end(this=cast(visitor, "TEXT")) for end in (exp.Min, exp.Max))
+        is_known = exp.Count(this=visitor.copy()).eq(exp.Count(this=exp.Star()))
+        branches.append((first.eq(last).and_(is_known), first))
+    return first_of(branches) if branches else cast(exp.Null(), "TEXT")

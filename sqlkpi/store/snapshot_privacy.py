@@ -7,12 +7,13 @@ from sqlglot import exp
 
 from sqlkpi.analysis import estimates
 from sqlkpi.analysis.folding import fold
-from sqlkpi.analysis.privacy import Privacy, only_visitor
+from sqlkpi.analysis.privacy import Privacy
 from sqlkpi.analysis.tree import Pruning, grow
 from sqlkpi.cells.candidates import find_candidates
 from sqlkpi.cells.question import Question
 from sqlkpi.query.names import column, is_present
 from sqlkpi.query.rows import one_if
+from sqlkpi.query.sums import only_visitor
 from sqlkpi.query.views import OTHER
 from sqlkpi.results.base import Record
 from sqlkpi.results.model import Trained

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sqlkpi.analysis import explorer
 from sqlkpi.render.report import report_text
 from tests.engines.servers import PASSWORD
 from tests.engines.tables import approximately
@@ -23,7 +24,9 @@ def figures(site, kpi, by, options):
         ("count(distinct visitor)", "region,is_new", {"time": "day"}),
     ],
 )
-def test_a_report_equals_duckdbs(server, duckdb_site, kpi, by, options):
+def test_a_report_equals_duckdbs(server, duckdb_site, kpi, by, options, monkeypatch):
+    # As on a wide table, some queries then lack a dimension.
+    monkeypatch.setattr(explorer, "_SETS_A_QUERY", 3)
     found, page = figures(server, kpi, by, options)
     assert found == approximately(figures(duckdb_site, kpi, by, options)[0])
     assert PASSWORD not in page and "127.0.0.1" not in page and "localhost" not in page

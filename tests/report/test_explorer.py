@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +66,18 @@ def test_nodes_equal_what_pandas_counts(visits):
     assert found == {
         key: (n, pytest.approx(rate)) for key, n, rate in counted.itertuples() if n >= 10
     }
+
+
+def test_nodes_of_more_sets_than_one_query_takes_equal_what_pandas_counts():
+    random = np.random.default_rng(2)
+    frame = pd.DataFrame(random.choice(["x", "y"], (2_000, 7)), columns=list("abcdefg"))
+    frame["won"] = random.integers(0, 2, len(frame))
+    explorer = sqlkpi.open(frame, kpi="won").report(model=False).result.explorer
+    found = {frozenset(segment.items()): node for segment, node in explorer.segments()}
+    for names in itertools.combinations("abcdefg", 3):
+        for values, won in frame.groupby(list(names)).won:
+            node = explorer.nodes[found[frozenset(zip(names, values, strict=True))]]
+            assert (node.n, node.kpi) == (len(won), pytest.approx(won.mean()))
 
 
 def test_the_suggested_dimension_is_the_best_by_gain_at_that_node(visits):

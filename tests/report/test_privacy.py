@@ -122,3 +122,14 @@ def test_a_value_that_one_visitor_alone_has_joins_other(visits, kpi):
     [split] = [s for s in explorer.splits[0] if explorer.dimensions[s.dimension] == "region"]
     named = frame.region.isin(split.values)
     assert named.any() and explorer.nodes[split.other].n == (~named).sum()
+
+
+@pytest.mark.parametrize("kpi", ["converted", "sum(converted)", "median(converted)"])
+def test_a_combination_that_one_visitor_alone_has_joins_other(kpi):
+    common = [("North", "Mobile"), ("North", "Desktop"), ("South", "Mobile")]
+    rows = [(*common[at % 3], at % 40) for at in range(300)] + [("South", "Desktop", 7)] * 30
+    frame = pd.DataFrame(rows, columns=["region", "device", "user_id"])
+    frame["converted"] = frame.index % 2
+    report = sqlkpi.open(frame, kpi, unit="user_id").report(by="region,device", model=False)
+    named = [segment for segment, _ in report.result.explorer.segments() if len(segment) == 2]
+    assert {(each["region"], each["device"]) for each in named} == set(common)

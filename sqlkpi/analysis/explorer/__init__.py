@@ -20,11 +20,14 @@ from sqlkpi.engines.base import Row
 from sqlkpi.query.gain import gain_sums
 from sqlkpi.query.groupings import groupings_query
 from sqlkpi.query.rollup import node_sums, rollup_query
+from sqlkpi.query.rows import Rows
 from sqlkpi.results.explorer import Explorer, Split
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
 
 MOST_DIMENSIONS = 30
+# The engine holds a hash table of megabytes for each set of a query.
+_SETS_A_QUERY = 32
 
 
 def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: float) -> Explorer:
@@ -41,9 +44,7 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     [scanned] = reader.fetch_one(rows.select(exp.Count(this=exp.Star())))
     counts = [n_values.get(each.name) for each in dimensions]
     masks = choose_sets(counts, n / max(min_n, 1), scanned, adds_up)
-    terms = {name: question.terms[name] for name in sums}
-    query = groupings_query(rows, dimensions, terms, [0, *masks], min_n, MOST_SEGMENTS_A_SET)
-    segments = _without_personal(reader.engine.fetch(query), question, min_n)
+    segments = _segments(question, rows, sums, [0, *masks], min_n)
     plan = plan_nodes(segments, len(dimensions), masks, min_n)
     nodes = (measuring.from_sums if adds_up else measuring.from_rows)(question, plan)
     gains: Mapping[tuple[int, int], float] = {}
@@ -62,12 +63,20 @@ def explore(question: Question, n: float, n_values: Mapping[str, int], min_n: fl
     )
 
 
-def _without_personal(segments: Sequence[Row], question: Question, min_n: float) -> Sequence[Row]:
-    """A value that is one visitor's alone joins "other", as a small one does."""
-    privacy = Privacy(question, min_n, [question.unit] if question.unit else [])
-    for at, dimension in enumerate(question.dimensions, 1):
-        if personal := privacy.personal_values(dimension):
-            segments = [row for row in segments if row[at] not in personal]
+def _segments(
+    question: Question, rows: Rows, sums: Sequence[str], masks: Sequence[int], min_n: float
+) -> list[Row]:
+    """One that is a single visitor's is left to join "other", as a small one is."""
+    unit, terms = question.unit, {name: question.terms[name] for name in sums}
+    visitor = unit if unit and Privacy(question, min_n, [unit]).hides_lone_visitors() else None
+    segments: list[Row] = []
+    for at in range(0, len(masks), _SETS_A_QUERY):
+        sets = masks[at : at + _SETS_A_QUERY]
+        segments += question.reader.engine.fetch(
+            groupings_query(
+                rows, question.dimensions, terms, sets, min_n, MOST_SEGMENTS_A_SET, visitor
+            )
+        )
     return segments
 
 
