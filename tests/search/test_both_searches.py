@@ -30,7 +30,7 @@ def findings(result):
 
 def test_the_way_for_large_wide_tables_changes_nothing(search, shop, monkeypatch):
     expected = approximately(search(shop).rows)
-    for limit in ("_MOST_GROUPED", "_MOST_REGROUPED_ROWS", "_FEW_READERS"):
+    for limit in ("_MOST_GROUPED", "_MOST_REGROUPED_ROWS", "_FEW_CELLS", "_FEW_READERS"):
         monkeypatch.setattr(f"sqlkpi.analysis.search.coding.{limit}", 0)
     assert search(shop).rows == expected
 

@@ -29,7 +29,7 @@ def grow_automatically(question: Question, growth: Growth) -> Tree:
             return grow(question.about([]), Pruning())
         branches = list(Grower(cells, growth).grow().walk())
         nodes = _nodes(cells, branches)
-        unlabelled = count(float(cells.contrast.of(cells.whole, "unlabelled")))
+        unlabelled = cells.count_unlabelled()
     for axis in cells.axes:
         if axis.n_values > MOST_BRANCHES:
             reader.note(f"{axis.dimension.name} has too many values to list, and is not split on.")

@@ -25,9 +25,10 @@ from sqlkpi.query.coded import (
     within,
 )
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.names import own_table, stacked
+from sqlkpi.query.names import or_zero, own, own_table, stacked
 from sqlkpi.query.rollup import node_sums
 from sqlkpi.query.rows import Rows
+from sqlkpi.results.base import count
 from sqlkpi.spec.column import ColumnType
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import KpiKind
@@ -40,6 +41,7 @@ MOST_BRANCHES = 20_000
 _MOST_GROUPED = 8
 # Past this, grouping by that many takes far more memory than the codes of the rows do.
 _MOST_REGROUPED_ROWS = 500_000
+_FEW_CELLS = 500_000
 _FEW_READERS = 8
 # DuckDB then counts a shared cross table into an array, rather than a hash table.
 _ARRAY_BITS = 15
@@ -56,7 +58,7 @@ class Coded:
     definition: exp.Select | None
     """What `origin` stands for, where the engine could not keep it."""
     is_large: bool
-    """Whether it is kept with a cell for each of many rows."""
+    """Whether DuckDB keeps it, with many cells."""
     _rests: dict[int, list[object]] = field(default_factory=dict)
 
     def select(self, *nodes: exp.Expr) -> exp.Select:
@@ -128,6 +130,10 @@ class Coded:
     def n(self) -> float:
         return float(self.contrast.of(self.whole, "n"))
 
+    def count_unlabelled(self) -> float:
+        [[found]] = self.arrays(self.select(or_zero(exp.Sum(this=own("unlabelled")))))
+        return count(float(found))
+
     def band(self, axis: int) -> exp.Expr:
         """The row of a cross table that a code falls in."""
         if not self.axes[axis].is_cut:
@@ -166,21 +172,25 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
     is_narrow = question.unit is None and len(dimensions) <= _MOST_GROUPED
     rows = question.rows(keep=is_narrow)
     axes = [_axis(question, rows, each, each.name in in_full) for each in dimensions]
-    first_names = {term: name for name, term in reversed(question.terms.items())}
-    terms = {name: term for name, term in question.terms.items() if first_names[term] == name}
+    # Only the whole needs `unlabelled`, and each sum slows every pass over the cells.
+    searched = {name: term for name, term in question.terms.items() if name != "unlabelled"}
+    first_names = {term: name for name, term in reversed(searched.items())}
+    terms = {name: term for name, term in searched.items() if first_names[term] == name}
     sums = [*terms, *(["pairs"] if question.unit else [])]
-    places = {name: sums.index(first_names[term]) for name, term in question.terms.items()}
+    places = {name: sums.index(first_names[term]) for name, term in searched.items()}
     places |= {name: at for at, name in enumerate(sums)}
     is_rate = question.kpi.kind is KpiKind.RATE
     contrast = Contrast(places, is_rate, question.clustering.correlation)
     is_small = sum(axes[0].n) <= _MOST_REGROUPED_ROWS
     regroup = rows.keys is None and (is_narrow or is_small)
     keys = [axis.keys for axis in axes]
+    terms["unlabelled"] = question.terms["unlabelled"]
     query = coded_query(rows, dimensions, keys, terms, question.unit, regroup=regroup)
     kept = engine.keep(query)
     try:
         origin, definition = (kept, None) if kept else (own_table(CODED), query)
-        is_large = bool(kept) and not is_narrow and not is_small
+        counting = exp.select(exp.Count(this=exp.Star())).from_(origin.copy(), copy=False)
+        is_large = bool(kept) and question.reader.fetch_one(counting)[0] > _FEW_CELLS
         yield Coded(question, axes, sums, contrast, origin, definition, is_large)
     finally:
         if kept is not None:

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from sqlglot import exp
 
 from sqlkpi.analysis.search.axes import Codes, Conditions
 from sqlkpi.analysis.search.coding import Coded
 from sqlkpi.query.coded import among, code, level_query, within
 from sqlkpi.query.findings import route
 from sqlkpi.query.names import as_own, own
+from sqlkpi.query.routing import Fork, with_nodes
 from sqlkpi.query.rows import one_if
 from sqlkpi.stats.arrays import Floats, Ints
 
@@ -25,6 +27,10 @@ class Branch:
     children: list["Branch"] = field(default_factory=list)
     is_tentative: bool = False
     """Whether it was split only so that the levels below could find something."""
+
+    @property
+    def own_condition(self) -> tuple[int, Codes]:
+        return next(reversed(self.conditions.items()))
 
     def split(self, axis: int, groups: Sequence[Codes], table: Floats) -> None:
         inherited = {other: codes for other, codes in self.conditions.items() if other != axis}
@@ -76,14 +82,9 @@ def count_level(
     rank_by: str,
 ) -> dict[int, Counts]:
     """Each of `leads` is counted like a dimension, with code 1 inside it and 0 outside."""
-    branches, numbers = list(root.walk()), {id(branch): at for at, branch in enumerate(level)}
-    node = route(
-        [branch.depth for branch in branches],
-        lambda at: among(*list(branches[at].conditions.items())[-1]),
-        {at: numbers[id(branch)] for at, branch in enumerate(branches) if id(branch) in numbers},
-    )
     flags = [as_own(one_if(within(lead)), code(at).name) for at, lead in leads.items()]
-    routed = coded.select(as_own(node, "node"), *map(code, axes), *flags, *map(own, coded.sums))
+    routed = _routed(coded, root, level)
+    routed.select(*map(code, axes), *flags, *map(own, coded.sums), copy=False)
     bands = {axis: coded.band(axis) for axis in axes} | {at: code(at) for at in leads}
     columns = {name: name for name in coded.sums}
     columns |= {name: coded.sums[at] for name, at in coded.contrast.places.items()}
@@ -103,3 +104,26 @@ def count_level(
         size = 2 if axis in leads else coded.axes[axis].size
         counts[axis] = Counts(size, nodes, codes, entries[4:], gains)
     return counts
+
+
+def _routed(coded: Coded, root: Branch, level: Sequence[Branch]) -> exp.Select:
+    """Selects `node`: the place in `level` of the branch that a cell is in, or NULL."""
+    numbers = {id(branch): at for at, branch in enumerate(level)}
+
+    def fork(branch: Branch) -> Fork | int | None:
+        below = [(child.own_condition, fork(child)) for child in branch.children]
+        targets = {at: to for (_, codes), to in below if to is not None for at in codes}
+        if not targets:
+            return numbers.get(id(branch))
+        axis = branch.children[0].own_condition[0]
+        return Fork(axis, [targets.get(at) for at in range(coded.axes[axis].size)])
+
+    if coded.is_large and isinstance(forks := fork(root), Fork):
+        return exp.select(own("node")).from_(with_nodes(coded.origin, forks), copy=False)
+    branches = list(root.walk())
+    node = route(
+        [branch.depth for branch in branches],
+        lambda at: among(*branches[at].own_condition),
+        {at: numbers[id(branch)] for at, branch in enumerate(branches) if id(branch) in numbers},
+    )
+    return coded.select(as_own(node, "node"))

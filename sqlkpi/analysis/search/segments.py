@@ -32,7 +32,7 @@ def find_segments(question: Question, search: Search) -> Segments:
     overall, unlabelled = estimates.Estimate(), 0.0
     if dimensions:
         with coded(question) as cells:
-            unlabelled = count(float(cells.contrast.of(cells.whole, "unlabelled")))
+            unlabelled = cells.count_unlabelled()
             if cells.n:
                 overall, findings = _search(cells, search)
     else:
