@@ -8,12 +8,15 @@ from sqlglot import exp
 
 from sqlkpi.analysis.search.axes import Codes, Conditions
 from sqlkpi.analysis.search.coding import Coded
-from sqlkpi.query.coded import among, code, level_query, within
+from sqlkpi.query.coded import among, as_code, code, level_query, within
 from sqlkpi.query.findings import route
 from sqlkpi.query.names import as_own, own
 from sqlkpi.query.routing import Fork, with_nodes
 from sqlkpi.query.rows import one_if
 from sqlkpi.stats.arrays import Floats, Ints
+
+# Lookups are written into the query, one for each code of each split.
+_MOST_LOOKUPS = 500_000
 
 
 @dataclass
@@ -31,6 +34,11 @@ class Branch:
     @property
     def own_condition(self) -> tuple[int, Codes]:
         return next(reversed(self.conditions.items()))
+
+    @property
+    def axis(self) -> int:
+        """The one that it is split on."""
+        return self.children[0].own_condition[0]
 
     def split(self, axis: int, groups: Sequence[Codes], table: Floats) -> None:
         inherited = {other: codes for other, codes in self.conditions.items() if other != axis}
@@ -82,7 +90,7 @@ def count_level(
     rank_by: str,
 ) -> dict[int, Counts]:
     """Each of `leads` is counted like a dimension, with code 1 inside it and 0 outside."""
-    flags = [as_own(one_if(within(lead)), code(at).name) for at, lead in leads.items()]
+    flags = [as_own(as_code(one_if(within(lead)), 1), code(at).name) for at, lead in leads.items()]
     routed = _routed(coded, root, level)
     routed.select(*map(code, axes), *flags, *map(own, coded.sums), copy=False)
     bands = {axis: coded.band(axis) for axis in axes} | {at: code(at) for at in leads}
@@ -108,19 +116,18 @@ def count_level(
 
 def _routed(coded: Coded, root: Branch, level: Sequence[Branch]) -> exp.Select:
     """Selects `node`: the place in `level` of the branch that a cell is in, or NULL."""
-    numbers = {id(branch): at for at, branch in enumerate(level)}
+    branches, numbers = list(root.walk()), {id(branch): at for at, branch in enumerate(level)}
 
     def fork(branch: Branch) -> Fork | int | None:
-        below = [(child.own_condition, fork(child)) for child in branch.children]
-        targets = {at: to for (_, codes), to in below if to is not None for at in codes}
+        below = [(child.own_condition[1], fork(child)) for child in branch.children]
+        targets = {at: to for codes, to in below if to is not None for at in codes}
         if not targets:
             return numbers.get(id(branch))
-        axis = branch.children[0].own_condition[0]
-        return Fork(axis, [targets.get(at) for at in range(coded.axes[axis].size)])
+        return Fork(branch.axis, [targets.get(at) for at in range(coded.axes[branch.axis].size)])
 
-    if coded.is_large and isinstance(forks := fork(root), Fork):
+    lookups = sum(coded.axes[branch.axis].size for branch in branches if branch.children)
+    if coded.is_large and lookups <= _MOST_LOOKUPS and isinstance(forks := fork(root), Fork):
         return exp.select(own("node")).from_(with_nodes(coded.origin, forks), copy=False)
-    branches = list(root.walk())
     node = route(
         [branch.depth for branch in branches],
         lambda at: among(*branches[at].own_condition),
