@@ -1,18 +1,17 @@
 """The quickest scan that DuckDB has: it counts each row into an array with a slot for each cell.
 
-A glance at the stored rows suggests the labels. Rows with any other are counted afterwards, so
+A glance at the stored rows suggests the labels. Rows with any other are counted the plain way, so
 the glance decides how long the scan takes, never what it finds.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from sqlkpi.engines.duckdb import DuckDBEngine
-from sqlkpi.query.enums import Labels, grouped_by_enums, has_other_label
-from sqlkpi.query.names import is_missing, own
+from sqlkpi.query.enums import Labels, grouped_by_enums
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, grouped_by
 
@@ -36,20 +35,10 @@ class ArrayScan:
 
     def keep(self, rows: Rows, keys: Terms, terms: Terms) -> exp.Table:
         """`grouped_by`, in a kept table."""
-        engine, labels = self.engine, self.labels
-        with engine.setting("perfect_ht_threshold", self.bits):
-            if not labels:
-                return engine.keep(grouped_by(rows, keys, terms))
-            table = engine.keep(grouped_by_enums(rows, keys, terms, labels))
-        try:
-            [(unlisted,)] = engine.fetch(exp.delete(table, is_missing(own(next(iter(terms))))))
-            if unlisted:
-                others = replace(rows, filters=(*rows.filters, has_other_label(labels)))
-                engine.execute(exp.insert(grouped_by(others, keys, terms), table))
-        except BaseException:
-            engine.release(table)
-            raise
-        return table
+        with self.engine.setting("perfect_ht_threshold", self.bits):
+            if not self.labels:
+                return self.engine.keep(grouped_by(rows, keys, terms))
+            return self.engine.keep(grouped_by_enums(rows, keys, terms, self.labels))
 
 
 def array_scan(

@@ -11,7 +11,7 @@ from sqlkpi.cells.array_scan import ArrayScan, Glance, array_scan
 from sqlkpi.engines.base import Engine, Row
 from sqlkpi.engines.duckdb import DuckDBEngine
 from sqlkpi.query.calls import call
-from sqlkpi.query.names import count_distinct, literal, stacked
+from sqlkpi.query.names import literal, stacked, when
 from sqlkpi.query.rows import Rows
 from sqlkpi.sources.base import Relation
 from sqlkpi.spec.column import ColumnType
@@ -89,8 +89,7 @@ class Storage:
         def look(at: int, sample: exp.Select) -> exp.Select:
             query = Rows(sample.subquery("glanced", copy=False)).select(literal(at))
             for each in columns:
-                listed = call("list", exp.Distinct(expressions=[each.copy()]))
-                query.select(listed if each in texts else count_distinct(each.copy()), copy=False)
+                query.select(_labels(each) if each in texts else _count(each), copy=False)
                 query.select(exp.Max(this=call("vector_type", each)), copy=False)
             return query
 
@@ -103,7 +102,18 @@ class Storage:
             if each in texts:
                 yield _of_text(early or [], late or [], layout == "DICTIONARY_VECTOR")
             else:
-                yield Glance(max(early, late))
+                yield Glance(max(early or 0, late or 0))
+
+
+def _count(value: exp.Expr) -> exp.Expr:
+    """From a list: a DISTINCT aggregate sets up a hash table, which takes longer than a glance."""
+    return call("list_unique", call("list", value))
+
+
+def _labels(text: exp.Expr) -> exp.Expr:
+    present = call("list_distinct", call("list", text))
+    has_gaps = exp.Count(this=text.copy()) < exp.Count(this=exp.Star())
+    return when(has_gaps, call("list_append", present, None), present)
 
 
 def _of_text(early: list[str | None], late: list[str | None], has_dictionary: bool) -> Glance:

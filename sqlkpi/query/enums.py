@@ -4,34 +4,62 @@ DuckDB looks up a stored dictionary once rather than each row, and then counts i
 than a hash table. That takes about half the time.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 
 from sqlglot import exp
 
 from sqlkpi.query.calls import call
-from sqlkpi.query.names import as_own, cast, is_missing, literal, own, when
+from sqlkpi.query.names import (
+    as_own,
+    cast,
+    column,
+    double,
+    is_missing,
+    is_present,
+    literal,
+    own,
+    own_table,
+    stacked,
+    when,
+)
+from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, grouped_by
 
 Labels = Mapping[exp.Expr, Sequence[str | None]]
 """Some of the values of each text column. None is a missing one."""
 
+_SCAN = "_sqlkpi_scan"
 
-def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> exp.Select:
-    """As `grouped_by`, but the sums are NULL in the cells that hold rows with another label."""
+
+def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> exp.Query:
+    """As `grouped_by`. DuckDB streams one scan to two groupings: the second takes other labels."""
     listed = {name: labels[key] for name, key in keys.items() if key in labels}
-    coded = {**keys, **{name: _as_enum(keys[name], each) for name, each in listed.items()}}
-    is_unlisted = exp.or_(*(is_missing(own(name)) for name in listed), copy=False)
-    shown = [
-        *(as_own(_label(own(n), listed[n]), n) if n in listed else own(n) for n in keys),
-        *(as_own(when(is_unlisted, exp.Null(), own(name)), name) for name in terms),
-    ]
-    cells = grouped_by(rows, coded, terms).subquery("coded", copy=False)
-    return exp.Select(expressions=shown).from_(cells, copy=False)
+    enums = {name: f"_sqlkpi_{name}" for name in listed}
+    scan = rows.select(
+        *map(column, columns_in(*keys.values(), *terms.values(), rows.weight)),
+        *(exp.alias_(_as_enum(keys[n], each), enums[n], copy=False) for n, each in listed.items()),
+    )
+    scanned = Rows(own_table(_SCAN), weight=rows.weight)
+    coded = grouped_by(scanned, {**keys, **{name: own(enums[name]) for name in listed}}, terms)
+    for each in coded.expressions[len(keys) :]:
+        # A sum of integers takes 128 bits of each slot.
+        if total := each.find(exp.Sum):
+            total.set("this", double(total.this))
+    shown = [as_own(_label(own(n), listed[n]), n) if n in listed else own(n) for n in keys]
+    cells = exp.select(*shown, *map(own, terms)).from_(coded.subquery("coded", False), copy=False)
+    # By way of a sum, or DuckDB would test each row rather than each cell.
+    unless_other = when(_any_missing(listed), exp.Null(), own(next(iter(terms))))
+    cells.where(is_present(unless_other), copy=False)
+    others = grouped_by(scanned, keys, terms).where(_any_missing(enums.values()), copy=False)
+    return stacked([cells, others]).with_(_SCAN, scan, materialized=True, copy=False)
 
 
-def has_other_label(labels: Labels) -> exp.Expr:
-    return exp.or_(*map(is_missing, map(_place, labels, labels.values())), copy=False)
+def _any_missing(names: Iterable[str]) -> exp.Expr:
+    """By bits, as an OR picks out the rows anew for each of its parts."""
+    flags: list[exp.Expr] = [cast(is_missing(own(name)), "TINYINT") for name in names]
+    return cast(reduce(lambda a, b: exp.BitwiseOr(this=a, expression=b), flags), "BOOLEAN")
 
 
 def _place(text: exp.Expr, labels: Sequence[str | None]) -> exp.Expr:

@@ -73,6 +73,15 @@ def test_every_label_is_counted(tmp_path, statements, form, early, late):
     assert any('"page") AS TEXT) AS ENUM' in sql for sql in statements)
 
 
+def test_other_labels_keep_their_weights_and_amounts(tmp_path, statements):
+    frame = visits_with(["a", "b"], [None, "c"])
+    frame = frame.assign(times=frame.index % 3, spent=frame.index % 7 - 0.5, size=frame.index % 2)
+    by, options = ["page", "size", "upper(site)"], {"kpi": "spent", "weight": "times", "threads": 1}
+    found = sqlkpi.open(stored(frame, tmp_path, "file"), **options).tree(by).df()
+    assert any("AS ENUM" in sql for sql in statements)
+    pd.testing.assert_frame_equal(found, sqlkpi.open(frame, **options).tree(by).df())
+
+
 @pytest.mark.parametrize("form", ["file", "files", "table"])
 def test_sorted_labels_are_not_guessed(tmp_path, statements, form):
     frame = visits_with([f"page {at:02}" for at in range(40)], []).sort_values("page")
