@@ -43,10 +43,9 @@ def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> e
     )
     scanned = Rows(own_table(_SCAN), weight=rows.weight)
     coded = grouped_by(scanned, {**keys, **{name: own(enums[name]) for name in listed}}, terms)
-    for each in coded.expressions[len(keys) :]:
-        # A sum of integers takes 128 bits of each slot.
-        if total := each.find(exp.Sum):
-            total.set("this", double(total.this))
+    # A sum of integers would take 128 bits of each slot.
+    for total in [each for each in coded.find_all(exp.Sum) if each.parent_select is coded]:
+        total.set("this", double(total.this))
     shown = [as_own(_label(own(n), listed[n]), n) if n in listed else own(n) for n in keys]
     cells = exp.select(*shown, *map(own, terms)).from_(coded.subquery("coded", False), copy=False)
     # By way of a sum, or DuckDB would test each row rather than each cell.
