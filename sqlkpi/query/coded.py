@@ -67,12 +67,13 @@ def coded_query(
     rows: Rows,
     dimensions: Sequence[Dimension],
     keys: Sequence[Sequence[object]],
+    last_codes: Sequence[int],
     terms: Terms,
     unit: exp.Expr | None,
     *,
     regroup: bool,
 ) -> exp.Select:
-    """A key's code is its place in its dimension's `keys`. All others take the next code.
+    """A key's code is its place in its dimension's `keys`. All others take the last code.
 
     With `regroup` or a unit, rows with the same codes become one cell.
     """
@@ -88,19 +89,17 @@ def coded_query(
     query = exp.Select().from_(keyed.subquery("keyed_rows", copy=False), copy=False)
     for axis, (dimension, name) in enumerate(zip(dimensions, names, strict=True)):
         if dimension.edges is None:
-            found = _looked_up(query, name, keys[axis])
+            found = _looked_up(query, name, keys[axis], literal(last_codes[axis]))
         else:
-            found = exp.Coalesce(this=own(name), expressions=[literal(len(dimension.edges) + 1)])
-        most = max(len(keys[axis]), len(dimension.edges or ()) + 1)
-        query.select(as_own(as_code(found, most), code(axis).name), copy=False)
+            found = exp.Coalesce(this=own(name), expressions=[literal(last_codes[axis])])
+        query.select(as_own(as_code(found, last_codes[axis]), code(axis).name), copy=False)
     if unit is None and not regroup:
         return query.select(*(as_own(or_zero(own(name)), name) for name in sums), copy=False)
     query.select(*(as_own(or_zero(each.this), each.alias) for each in summed(sums)), copy=False)
     return query.group_by(*(literal(at + 1) for at in range(len(names))), copy=False)
 
 
-def _looked_up(query: exp.Select, name: str, keys: Sequence[object]) -> exp.Expr:
-    rest = literal(len(keys))
+def _looked_up(query: exp.Select, name: str, keys: Sequence[object], rest: exp.Expr) -> exp.Expr:
     if len(keys) <= _MOST_BRANCHES:
         tests = [(value_condition(own(name), key), literal(at)) for at, key in enumerate(keys)]
         return first_of(tests, rest) if tests else rest

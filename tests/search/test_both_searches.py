@@ -45,6 +45,16 @@ def test_order_weights_and_totals_change_nothing(search, shop):
     assert search(totals, "sum(orders) / sum(visits)").rows == expected
 
 
+@pytest.mark.parametrize("how", [{"converted": None, "times": 1}, {"times": 0}])
+@pytest.mark.parametrize("name", ["region", "device"])
+def test_a_value_seen_only_in_rows_that_do_not_count_changes_nothing(search, shop, name, how):
+    counted = shop.assign(times=1).astype({"converted": "Int64"})
+    extra = counted.head(500).assign(**{name: "new"}, **how).astype({"converted": "Int64"})
+    found = search(pd.concat([counted, extra]), weight="times")
+    assert found.rows == approximately(search(counted, weight="times").rows)
+    assert found.unlabelled == 500 * how["times"]
+
+
 def test_a_mean_is_searched_alike_at_any_offset(search, shop):
     near, far = (search(shop.assign(x=shop["converted"] * 2.5 + by), "x") for by in (-1, 1e9))
     assert findings(near)

@@ -185,7 +185,9 @@ def coded(question: Question, in_full: Collection[str] = ()) -> Iterator[Coded]:
     regroup = rows.keys is None and (is_narrow or is_small)
     keys = [axis.keys for axis in axes]
     terms["unlabelled"] = question.terms["unlabelled"]
-    query = coded_query(rows, dimensions, keys, terms, question.unit, regroup=regroup)
+    # A value without a row that counts has no code. It adds nothing to the one that it shares.
+    last_codes = [max(axis.size - 1, 0) for axis in axes]
+    query = coded_query(rows, dimensions, keys, last_codes, terms, question.unit, regroup=regroup)
     kept = engine.keep(query)
     try:
         origin, definition = (kept, None) if kept else (own_table(CODED), query)
