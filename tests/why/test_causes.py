@@ -123,7 +123,9 @@ def test_rows_totals_weights_and_order_agree(dropped):
         orders=("converted", "sum"), visits=("converted", "size"), revenue=("revenue", "sum")
     )
     weighted = dropped.groupby([*keys, "converted"], as_index=False).size()
+    weightless = weighted.head(50).assign(**dict.fromkeys(BY, "new"), size=0)
     pairs = [
+        (why(dropped), why(pd.concat([weighted, weightless]), weight="size")),
         (why(dropped), why(totals, "sum(orders) / sum(visits)")),
         (why(dropped), why(weighted, weight="size")),
         (why(dropped), why(dropped.sample(frac=1, random_state=0))),

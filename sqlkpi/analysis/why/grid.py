@@ -73,6 +73,8 @@ def fetch_grid(
     names = {name: sum_name(question, name) for name in wanted}
     fetched = list(dict.fromkeys(names.values()))
     found = question.reader.engine.fetch(_query(question, comparison, axes, fetched, whole))
+    # Values with only unlabelled or weightless rows would count as tried.
+    found = [row for row in found if any(row[len(axes) + 1 :])]
     columns = list(zip(*found, strict=True))
     keys, codes = [], np.zeros((len(axes) + 1, len(found)), np.intp)
     for at, axis in enumerate(axes):
