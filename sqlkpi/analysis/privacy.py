@@ -14,6 +14,7 @@ from sqlkpi.cells.question import Question
 from sqlkpi.query.lookups import comparable
 from sqlkpi.query.names import as_own, column, literal, own
 from sqlkpi.query.parse import columns_in
+from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import grouped_by, only_visitor
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.model import Input, TreeModel
@@ -53,8 +54,8 @@ class Privacy:
         if not self.visitors or self.min_n <= 1:
             return False
         reader = self._question.reader
-        rows = reader.rows(self.visitors)
-        return reader.fetch_one(rows.select(rows.value(only_visitor(self.visitors))))[0] is None
+        rows = reader.rows(self.visitors, [self._question.terms["n"]])
+        return reader.fetch_one(rows.select(self._only_visitor(rows)))[0] is None
 
     def segment(self, segment: Segment, stand_in: str, known: Iterable[Dimension] = ()) -> Segment:
         """A segment that is not small itself, with one `stand_in` for a dimension's rare values."""
@@ -103,11 +104,15 @@ class Privacy:
             reader, n = self._question.reader, self._question.terms["n"]
             rows = reader.rows([value, *self.visitors], [n])
             groups = grouped_by(rows, {"label": value}, {"n": n})
-            groups.select(as_own(rows.value(only_visitor(self.visitors)), "visitor"), copy=False)
+            groups.select(as_own(self._only_visitor(rows), "visitor"), copy=False)
             large = exp.select("*").from_(groups.subquery("sized", copy=False), copy=False)
             large.where(own("n") >= literal(self.min_n), copy=False)
             self._large[value] = list(map(_Group._make, reader.engine.fetch(large)))
         return self._large[value]
+
+    def _only_visitor(self, rows: Rows) -> exp.Expr:
+        visitors = list(map(rows.value, self.visitors))
+        return only_visitor(visitors, rows.term(self._question.terms["n"]))
 
     def _is_id(self, dimension: Dimension) -> bool:
         is_named_so = dimension.name.casefold().endswith("id") and names_a_visitor(dimension.name)

@@ -34,7 +34,7 @@ def groupings_query(
     keyed, is_shared = keyed_rows(rows, dimensions, terms), None
     if visitor is not None:
         keyed.select(as_own(rows.value(visitor), "unit"), copy=False)
-        is_shared = is_missing(only_visitor([own("unit")]))
+        is_shared = is_missing(only_visitor([own("unit")], own("n")))
     steps = Steps().add("keyed_rows", keyed)
     views = {mask: [keys[at] for at in positions(mask)] for mask in masks}
     added = {name: own(name) for name in terms}

@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlkpi.query.conditions import dimension_key
-from sqlkpi.query.names import as_own, cast, first_of, grouped, is_missing, is_present, literal, own
+from sqlkpi.query.names import (
+    as_own,
+    cast,
+    first_of,
+    grouped,
+    is_missing,
+    is_present,
+    literal,
+    own,
+    when,
+)
 from sqlkpi.query.rows import ONE, Rows, one_if
 from sqlkpi.spec.dimension import Dimension
 from sqlkpi.spec.kpi import Kpi, KpiKind
@@ -105,11 +115,15 @@ def _times(left: exp.Expr, right: exp.Expr) -> exp.Expr:
     return exp.Mul(this=grouped(left), expression=grouped(right))
 
 
-def only_visitor(visitors: Sequence[exp.Expr]) -> exp.Expr:
-    """An aggregate: the visitor that all of a group's rows belong to, or NULL."""
+def only_visitor(visitors: Sequence[exp.Expr], n: exp.Expr) -> exp.Expr:
+    """An aggregate: the visitor that all of a group's rows belong to, or NULL.
+
+    Rows that add nothing to `n` are in none of the group's figures, so they hide nobody.
+    """
+    counts = exp.GT(this=grouped(n), expression=literal(0))
     branches: list[tuple[exp.Expr, exp.Expr]] = []
-    for visitor in visitors:
+    for visitor in (when(counts, each) for each in visitors):
         first, last = (end(this=cast(visitor, "TEXT")) for end in (exp.Min, exp.Max))
-        is_known = exp.Count(this=visitor.copy()).eq(exp.Count(this=exp.Star()))
+        is_known = exp.Count(this=visitor).eq(exp.Count(this=when(counts, ONE)))
         branches.append((first.eq(last).and_(is_known), first))
     return first_of(branches) if branches else cast(exp.Null(), "TEXT")

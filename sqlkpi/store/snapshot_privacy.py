@@ -83,7 +83,7 @@ def _personal(question: Question, visitors: Sequence[exp.Expr]) -> set[tuple[obj
     """The tree's segments whose rows are all one visitor's."""
     if not visitors:
         return set()
-    is_one = is_present(only_visitor(visitors))
+    is_one = is_present(only_visitor(visitors, question.terms["n"]))
     kpi = Kpi("one visitor", KpiKind.AGGREGATE, one_if(is_one))
     asked = replace(question, kpi=kpi, form=replace(question.form, outcome=is_one, base=None))
     nodes = grow(asked, Pruning(min_n=0)).nodes

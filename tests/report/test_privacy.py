@@ -133,3 +133,23 @@ def test_a_combination_that_one_visitor_alone_has_joins_other(kpi):
     report = sqlkpi.open(frame, kpi, unit="user_id").report(by="region,device", model=False)
     named = [segment for segment, _ in report.result.explorer.segments() if len(segment) == 2]
     assert {(each["region"], each["device"]) for each in named} == set(common)
+
+
+@pytest.mark.parametrize("bystander", [{"converted": None}, {"times": 0}])
+def test_a_row_that_does_not_count_hides_nobody(bystander, tmp_path):
+    common = [("North", "Mobile"), ("North", "Desktop"), ("South", "Mobile")]
+    rows = [(*common[at % 3], at % 40) for at in range(300)]
+    alone = [("South", "Desktop"), ("secret", "Mobile")]
+    columns = ["region", "device", "user_id"]
+    frame = pd.DataFrame([*rows, *[(*each, 7) for each in alone] * 30], columns=columns)
+    frame = frame.assign(converted=frame.index % 4 // 3, times=1)
+    extra = frame.tail(2).assign(user_id=8, **bystander)
+    frame = pd.concat([frame, extra]).astype({"converted": "Int64"})
+    visits = sqlkpi.open(frame, "converted", unit="user_id", weight="times")
+    report = visits.report(by="region,device", model=False)
+    assert "secret" not in every_form(report)
+    named = [segment for segment, _ in report.result.explorer.segments() if len(segment) == 2]
+    assert {(each["region"], each["device"]) for each in named} == set(common)
+    visits.publish("region,device", snapshot=tmp_path / "shared.duckdb")
+    with duckdb.connect(tmp_path / "shared.duckdb") as shared:
+        assert set(alone).isdisjoint(shared.sql("SELECT region, device FROM kpi_tree").fetchall())
