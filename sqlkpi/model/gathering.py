@@ -78,6 +78,8 @@ def _unmerged(
     found = reader.engine.fetch(query.limit(most + 1, copy=False))
     if len(found) > most:
         return None
+    # A value with only unlabelled or weightless rows is one that the model has not seen.
+    found = [row for row in found if any(row[len(keys) :])]
     columns = list(zip(*found, strict=True))
     read = [_axis(dimension, columns[at]) for at, dimension in enumerate(dimensions)]
     parts = columns[len(dimensions)] if holdout.part else [DRAWN] * len(found)

@@ -128,6 +128,7 @@ def _numbers(question: Question, outcome: Outcome, dimension: Dimension, seen: i
         is_fine = _FEWEST_STRETCHES <= len(found) <= _MOST_NUMBERS
         if not is_fine and (buckets := fine_buckets(reader, dimension.expression, terms)):
             found = reader.engine.fetch(buckets)
+    found = [row for row in found if any(row[1:-2])]
     found.sort(key=lambda row: (row[-1] is None, row[-1]))
     sums = np.array([row[1:-2] for row in found], dtype=float)
     values = [None if row[-1] is None else row[-2:] for row in found]

@@ -103,6 +103,13 @@ def test_rules_part_close_values_exactly(values):
     assert_rules_select_their_leaves(model, frame)
 
 
+def test_a_value_of_unlabelled_rows_alone_is_unseen():
+    known = pd.DataFrame({"channel": ["a", "b"] * 100, "age": range(200), "y": [0.0, 1.0] * 100})
+    new = pd.DataFrame({"channel": ["c"], "age": [np.nan], "y": [np.nan]})
+    model = sqlkpi.open(pd.concat([known, new]), kpi="y").train(["channel", "age"])
+    assert model.predict(new).unseen == {"channel": 1}
+
+
 def test_unseen_and_missing_labels_are_scored_and_counted():
     model, _ = trained({"channel": ["web", "app"]}, [0, 1])
     as_trained = model.predict().df().set_index("channel").probability["app"].iloc[0]
