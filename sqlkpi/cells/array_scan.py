@@ -35,8 +35,10 @@ class ArrayScan:
 
     def keep(self, rows: Rows, keys: Terms, terms: Terms) -> exp.Table:
         """`grouped_by`, in a kept table."""
+        used = filter(None, [*keys.values(), *terms.values(), rows.weight])
         with self.engine.setting("perfect_ht_threshold", self.bits):
-            if not self.labels:
+            # A subquery may read columns that the shared scan would not pass on.
+            if not self.labels or any(each.find(exp.Query) for each in used):
                 return self.engine.keep(grouped_by(rows, keys, terms))
             return self.engine.keep(grouped_by_enums(rows, keys, terms, self.labels))
 

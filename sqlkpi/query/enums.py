@@ -26,6 +26,7 @@ from sqlkpi.query.names import (
 from sqlkpi.query.parse import columns_in
 from sqlkpi.query.rows import Rows
 from sqlkpi.query.sums import Terms, grouped_by
+from sqlkpi.spec.column import free_name
 
 Labels = Mapping[exp.Expr, Sequence[str | None]]
 """Some of the values of each text column. None is a missing one."""
@@ -34,17 +35,21 @@ _SCAN = "_sqlkpi_scan"
 
 
 def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> exp.Query:
-    """As `grouped_by`. DuckDB streams one scan to two groupings: the second takes other labels."""
+    """As `grouped_by`, for expressions without a subquery.
+
+    DuckDB streams one scan to two groupings, of which the second takes the other labels.
+    """
     listed = {name: labels[key] for name, key in keys.items() if key in labels}
-    enums = {name: f"_sqlkpi_{name}" for name in listed}
+    used = columns_in(*keys.values(), *terms.values(), rows.weight)
+    enums = {name: free_name(f"enum_{name}", used) for name in listed}
     scan = rows.select(
-        *map(column, columns_in(*keys.values(), *terms.values(), rows.weight)),
+        *map(column, used),
         *(exp.alias_(_as_enum(keys[n], each), enums[n], copy=False) for n, each in listed.items()),
     )
     scanned = Rows(own_table(_SCAN), weight=rows.weight)
     coded = grouped_by(scanned, {**keys, **{name: own(enums[name]) for name in listed}}, terms)
     # A sum of integers would take 128 bits of each slot.
-    for total in [each for each in coded.find_all(exp.Sum) if each.parent_select is coded]:
+    for total in list(coded.find_all(exp.Sum)):
         total.set("this", double(total.this))
     shown = [as_own(_label(own(n), listed[n]), n) if n in listed else own(n) for n in keys]
     cells = exp.select(*shown, *map(own, terms)).from_(coded.subquery("coded", False), copy=False)

@@ -82,6 +82,13 @@ def test_other_labels_keep_their_weights_and_amounts(tmp_path, statements):
     pd.testing.assert_frame_equal(found, sqlkpi.open(frame, **options).tree(by).df())
 
 
+def test_a_subquery_may_read_a_column_of_the_filter(tmp_path):
+    frame = visits_with(["a", "b"], ["c"]).rename(columns={"site": "host"})
+    visits = sqlkpi.open(stored(frame, tmp_path, "file"), kpi="y", threads=1).where("host > ''")
+    found = visits.tree(["page", "lower((SELECT host)) AS site"])
+    assert leaves(found) == counted(frame.rename(columns={"host": "site"}))
+
+
 @pytest.mark.parametrize("form", ["file", "files", "table"])
 def test_sorted_labels_are_not_guessed(tmp_path, statements, form):
     frame = visits_with([f"page {at:02}" for at in range(40)], []).sort_values("page")
