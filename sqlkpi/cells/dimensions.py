@@ -9,8 +9,8 @@ from sqlkpi import limits
 from sqlkpi.cells.ranges import DEFAULT_BINS, MOST_VALUES, find_edges
 from sqlkpi.cells.reader import Reader, require_row_level
 from sqlkpi.errors import LimitError, UsageError
-from sqlkpi.query.names import cast, count_distinct, nan_as_missing
-from sqlkpi.query.parse import parse_expression, split_list
+from sqlkpi.query.names import cast, column, count_distinct, nan_as_missing
+from sqlkpi.query.parse import columns_in, parse_expression, split_list
 from sqlkpi.spec.column import ColumnType, names_a_label
 from sqlkpi.spec.dimension import Dimension
 
@@ -40,8 +40,33 @@ def typed_dimensions(reader: Reader, expressions: Mapping[str, exp.Expr]) -> lis
             node, found = cast(node, "TEXT"), ColumnType.TEXT
         elif found is ColumnType.FLOAT and not isinstance(node, exp.Column):
             node = nan_as_missing(node)
+        elif found.is_time:
+            node, found = _as_python_can_hold(reader, node, found)
         dimensions.append(Dimension(name, node, found))
     return dimensions
+
+
+def _as_python_can_hold(
+    reader: Reader, time: exp.Expr, found: ColumnType
+) -> tuple[exp.Expr, ColumnType]:
+    """Keys go back into conditions, and Python has neither infinite dates nor nanoseconds."""
+    relation = reader.use(time)
+    times = [c for c in map(relation.columns.__getitem__, columns_in(time)) if c.type.is_time]
+    can_be_infinite = reader.engine.dialect == "duckdb" and not relation.is_read_from_text
+    if can_be_infinite and any(_reaches_infinity(reader, column(each.name)) for each in times):
+        return cast(time, "TEXT"), ColumnType.TEXT
+    if found is not ColumnType.DATE and any("_NS" in each.sql_type for each in times):
+        return cast(time, "TIMESTAMPNTZ" if found is ColumnType.TIMESTAMP else "TIMESTAMPTZ"), found
+    return time, found
+
+
+def _reaches_infinity(reader: Reader, time: exp.Column) -> bool:
+    def look() -> bool:
+        rows = reader.rows([time])
+        ends = (cast(end(this=rows.value(time)), "TEXT") for end in (exp.Min, exp.Max))
+        return not {"infinity", "-infinity"}.isdisjoint(reader.fetch_one(rows.select(*ends)))
+
+    return reader.remembered("infinite", [time], look)
 
 
 def may_be_cut(dimension: Dimension, bins: int | None) -> bool:

@@ -49,6 +49,7 @@ _TYPE_IDS = {
     ColumnType.NESTED: "struct list array map union variant",
 }
 _TYPES = {type_id: kind for kind, ids in _TYPE_IDS.items() for type_id in ids.split()}
+_TYPES |= dict.fromkeys(["timestamp with time zone", "timestamptz_ns"], ColumnType.TIMESTAMPTZ)
 
 
 class DuckDBEngine:
@@ -262,8 +263,6 @@ def is_connection(source: object) -> bool:
 
 
 def _column(name: str, sql_type: Any) -> Column:
-    if sql_type.id.endswith("with time zone") and sql_type.id.startswith("timestamp"):
-        return Column(name, ColumnType.TIMESTAMPTZ, str(sql_type))
     members = sql_type.children if sql_type.id == "struct" else []
     fields = tuple(_column(*member) for member in members)
     return Column(name, _TYPES.get(sql_type.id, ColumnType.OTHER), str(sql_type), fields)

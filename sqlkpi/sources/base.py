@@ -32,6 +32,7 @@ class Relation:
     """Why `query` runs only in this process, so that it can be neither printed nor made a view."""
     follows_new_files: bool = True
     """False where `query` lists today's files, as a glob could misread those that come later."""
+    is_read_from_text: bool = False
     samples: Callable[[int], Sequence[exp.Select]] | None = None
     """Given the number of rows: SAMPLE_ROWS from the start of `query`, then perhaps from its end.
     None unless those and that number cost next to nothing."""

@@ -73,6 +73,7 @@ class TextTable:
             {name: each for name, each in {"": self.files.notes, **notes}.items() if each},
             self.files.unshareable,
             self.files.follows_new_files(names),
+            is_read_from_text=True,
         )
 
     def settle(self, cells: exp.Expr, names: Sequence[str]) -> Readings:
