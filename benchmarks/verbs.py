@@ -1,12 +1,10 @@
 """Every verb through the command line, Python and the views, with its time and peak memory."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,19 +21,21 @@ def _by(verb: str, shape: Shape) -> list[str]:
     return shape.dimensions[:4] if verb in ("tree", "publish") else shape.dimensions
 
 
-def process(command: Sequence[object], rounds: int = 1) -> Timing:
-    seconds = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        with tempfile.TemporaryFile() as log:
-            child = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-            _, status, usage = os.wait4(child.pid, 0)
-            seconds.append(time.perf_counter() - started)
-            child.returncode = status
-            if status:
-                log.seek(0)
-                raise SystemExit(f"{command} failed: {log.read().decode()[-500:]}")
-    return Timing(statistics.median(seconds), usage.ru_maxrss / 1024, None)
+def _peak_mb_of(command: Sequence[object]) -> float:
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode:
+            log.seek(0)
+            raise SystemExit(f"{command} failed: {log.read().decode()[-500:]}")
+    return usage.ru_maxrss / 1024
+
+
+def processes(commands: Mapping[str, Sequence[object]], rounds: int = 1) -> dict[str, Timing]:
+    """Each is started by a small process, as a child's peak memory starts from its parent's."""
+    works = {name: partial(_peak_mb_of, command) for name, command in commands.items()}
+    found = race(works, rounds=rounds, warm_up=False)
+    return {name: Timing(each.seconds, each.answer, None) for name, each in found.items()}
 
 
 def on_command_line(verb: str, shape: Shape, folder: Path) -> Timing:
@@ -51,7 +51,8 @@ def on_command_line(verb: str, shape: Shape, folder: Path) -> Timing:
     }.get(verb, asked)
     name = "tree" if verb == "auto" else verb
     limit = ["--memory-limit", _MEMORY_LIMIT]
-    return process([sys.executable, "-m", "sqlkpi", name, shape.parquet(), *arguments, *limit])
+    command = [sys.executable, "-m", "sqlkpi", name, shape.parquet(), *arguments, *limit]
+    return processes({verb: command})[verb]
 
 
 def in_python(verb: str, shape: Shape, folder: Path) -> None:
@@ -101,5 +102,5 @@ def start_up() -> None:
     for path in (small.csv(), small.parquet()):
         tree = ["-m", "sqlkpi", "tree", path, "--kpi", "converted", "--by", "d1,d2"]
         calls = {"sqlkpi tree": tree, "import duckdb": ["-c", "import duckdb"]}
-        timings = {name: process([sys.executable, *call], 9) for name, call in calls.items()}
+        timings = processes({name: [sys.executable, *call] for name, call in calls.items()}, 15)
         report(f"Whole process: 10,000 rows, {path.suffix[1:]}", timings)
