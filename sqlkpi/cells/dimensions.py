@@ -11,7 +11,7 @@ from sqlkpi.cells.reader import Reader, require_row_level
 from sqlkpi.errors import LimitError, UsageError
 from sqlkpi.query.names import cast, column, count_distinct, nan_as_missing
 from sqlkpi.query.parse import columns_in, parse_expression, split_list
-from sqlkpi.spec.column import ColumnType, names_a_label
+from sqlkpi.spec.column import SQL_TYPES, ColumnType, names_a_label
 from sqlkpi.spec.dimension import Dimension
 
 By = str | Sequence[str]
@@ -56,7 +56,7 @@ def _as_python_can_hold(
     if can_be_infinite and any(_reaches_infinity(reader, column(each.name)) for each in times):
         return cast(time, "TEXT"), ColumnType.TEXT
     if found is not ColumnType.DATE and any("_NS" in each.sql_type for each in times):
-        return cast(time, "TIMESTAMPNTZ" if found is ColumnType.TIMESTAMP else "TIMESTAMPTZ"), found
+        return cast(time, SQL_TYPES[found]), found
     return time, found
 
 

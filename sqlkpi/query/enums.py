@@ -44,7 +44,7 @@ def grouped_by_enums(rows: Rows, keys: Terms, terms: Terms, labels: Labels) -> e
     enums = {name: free_name(f"enum_{name}", used) for name in listed}
     scan = rows.select(
         *map(column, used),
-        *(exp.alias_(_as_enum(keys[n], each), enums[n], copy=False) for n, each in listed.items()),
+        *(as_own(_as_enum(keys[name], each), enums[name]) for name, each in listed.items()),
     )
     scanned = Rows(own_table(_SCAN), weight=rows.weight)
     coded = grouped_by(scanned, {**keys, **{name: own(enums[name]) for name in listed}}, terms)

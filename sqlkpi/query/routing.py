@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlkpi.query.calls import call
 from sqlkpi.query.coded import code
-from sqlkpi.query.names import as_own, first_of, literal, own
+from sqlkpi.query.names import as_own, cast, first_of, literal, own
 
 
 @dataclass(frozen=True)
@@ -54,4 +54,4 @@ def _own_code(ends: Mapping[int, int]) -> exp.Expr:
 def _numbers(numbers: Sequence[int | None]) -> exp.Expr:
     """As one text, which is far quicker to build and parse than as many literals."""
     text = ",".join("NULL" if each is None else str(each) for each in numbers)
-    return exp.cast(literal(f"[{text}]"), "INT[]", dialect="duckdb", copy=False)
+    return cast(literal(f"[{text}]"), "INT[]")

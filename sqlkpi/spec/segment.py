@@ -3,6 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 MISSING = "(missing)"
 _LONGEST_LIST = 32
@@ -25,7 +29,7 @@ Segment = Mapping[str, object]
 """Dimension name to a value, None (missing), a Range, or a tuple meaning any one of these."""
 
 
-def last_condition(segment: Segment) -> tuple[str, object]:
+def last_condition(segment: Mapping[K, V]) -> tuple[K, V]:
     """In a tree, what sets a node apart from its siblings."""
     return list(segment.items())[-1]
 

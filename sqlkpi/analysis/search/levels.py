@@ -13,6 +13,7 @@ from sqlkpi.query.findings import route
 from sqlkpi.query.names import as_own, own
 from sqlkpi.query.routing import Fork, with_nodes
 from sqlkpi.query.rows import one_if
+from sqlkpi.spec.segment import last_condition
 from sqlkpi.stats.arrays import Floats, Ints
 
 # Lookups are written into the query, one for each code of each split.
@@ -32,13 +33,9 @@ class Branch:
     """Whether it was split only so that the levels below could find something."""
 
     @property
-    def own_condition(self) -> tuple[int, Codes]:
-        return next(reversed(self.conditions.items()))
-
-    @property
     def axis(self) -> int:
         """The one that it is split on."""
-        return self.children[0].own_condition[0]
+        return last_condition(self.children[0].conditions)[0]
 
     def split(self, axis: int, groups: Sequence[Codes], table: Floats) -> None:
         inherited = {other: codes for other, codes in self.conditions.items() if other != axis}
@@ -119,7 +116,7 @@ def _routed(coded: Coded, root: Branch, level: Sequence[Branch]) -> exp.Select:
     branches, numbers = list(root.walk()), {id(branch): at for at, branch in enumerate(level)}
 
     def fork(branch: Branch) -> Fork | int | None:
-        below = [(child.own_condition[1], fork(child)) for child in branch.children]
+        below = [(last_condition(child.conditions)[1], fork(child)) for child in branch.children]
         targets = {at: to for codes, to in below if to is not None for at in codes}
         if not targets:
             return numbers.get(id(branch))
@@ -130,7 +127,7 @@ def _routed(coded: Coded, root: Branch, level: Sequence[Branch]) -> exp.Select:
         return exp.select(own("node")).from_(with_nodes(coded.origin, forks), copy=False)
     node = route(
         [branch.depth for branch in branches],
-        lambda at: among(*branches[at].own_condition),
+        lambda at: among(*last_condition(branches[at].conditions)),
         {at: numbers[id(branch)] for at, branch in enumerate(branches) if id(branch) in numbers},
     )
     return coded.select(as_own(node, "node"))
